@@ -1,0 +1,6 @@
+import { createHash } from "node:crypto";
+
+export const sha256 = (content: string | Uint8Array): string => createHash("sha256").update(content).digest("hex");
+
+/** A short, stable name for any JSON value. */
+export const digest = (value: unknown, length = 16): string => sha256(JSON.stringify(value ?? null)).slice(0, length);

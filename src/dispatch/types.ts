@@ -1,0 +1,55 @@
+import type { AgentEnding, AgentEvent, Usage } from "../core/agent-events.js";
+import type { RoleSettings, ServiceSettings } from "../core/settings.js";
+import type { Sandbox } from "../sandbox/sandbox.js";
+
+export interface ProviderHost {
+  /** The caller's environment. Its HOME holds the user's own CLI logins and endpoint settings. */
+  env: NodeJS.ProcessEnv;
+  stateFolder: string;
+  /** The user's checkout, against which a `command` provider's relative paths are read. */
+  repository: string;
+}
+
+export interface Conversation {
+  /** A UUID chosen before the first call. A CLI that picks its own reports it in a `conversation` event. */
+  id: string;
+  resume: boolean;
+}
+
+export interface AgentCall {
+  sandbox: Sandbox;
+  roleName: string;
+  role: RoleSettings;
+  attempt: number;
+  prompt: string;
+  conversation: Conversation;
+  /** Host paths. The home belongs to the conversation and is the same for each of its calls. */
+  places: { workspace: string; home: string; artifacts: string };
+  /** More host paths to show, read-only. */
+  read: string[];
+  /** More variables, such as toolchain caches. */
+  env: Record<string, string>;
+  services: ServiceSettings[];
+  /** The CLI's output is appended here, redacted and bounded. */
+  logFile: string;
+  limits: { totalMs: number; idleMs: number };
+  signal: AbortSignal;
+  /** Hears each event, already redacted. */
+  onEvent: (event: AgentEvent) => void;
+}
+
+export interface AgentOutcome {
+  ending: AgentEnding;
+  usage: Usage;
+  /** The id under which this conversation can be resumed. */
+  conversationId: string;
+}
+
+/** An agent CLI with one account, found and ready. */
+export interface Provider {
+  readonly name: string;
+  /** Who pays, in words for the user, such as "Claude Code, on your subscription". */
+  readonly billing: string;
+  /** One call, from spawn until nothing of it is alive. A model's failure is an ending, never a throw. */
+  call(call: AgentCall): Promise<AgentOutcome>;
+}

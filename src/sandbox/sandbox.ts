@@ -1,0 +1,68 @@
+import type { Readable, Writable } from "node:stream";
+import type { SandboxSettings, ServiceSettings } from "../core/settings.js";
+
+/** The folders that have one fixed path in every sandbox, because conversations and virtualenvs remember theirs. */
+export type Place = "workspace" | "home" | "artifacts";
+
+/** A local address that forwards to one upstream and adds headers, so that a key never enters the sandbox. */
+export interface Gateway {
+  upstream: string;
+  headers: Record<string, string>;
+}
+
+/** What a command may reach beside its own loopback. */
+export interface Network {
+  /** `host`, `host:port`, `*.domain` or `localhost:PORT`. */
+  hosts: string[];
+  /** Downloads from the package registries that the user's own tools are configured for. */
+  registries?: boolean;
+  gateway?: Gateway;
+  /** Hears `host:port` of each refused connection. */
+  onRefusal?: (target: string, reason: string) => void;
+}
+
+export interface SandboxedCommand {
+  argv: string[];
+  /** Host paths. The home and artefact folders are writable. */
+  places: { workspace: string; home: string; artifacts?: string };
+  workspaceWritable: boolean;
+  /** Relative to the workspace. */
+  cwd?: string;
+  /** More host files or folders, shown read-only at their own paths. */
+  read?: string[];
+  /** Host paths of programs. Each is shown read-only with what it needs to run: link targets, its package, its interpreter. */
+  programs?: string[];
+  /** Added to the constructed environment (PATH, HOME, locale, toolchain roots). Never placed in any argv. */
+  env?: Record<string, string>;
+  network: Network;
+  /** Started fresh and ready before the command, on its loopback, and gone with it. */
+  services?: ServiceSettings[];
+}
+
+export interface SandboxedProcess {
+  stdin: Writable;
+  stdout: Readable;
+  stderr: Readable;
+  /** The exit code (128 + n after signal n). It settles only when nothing that the command started is alive. */
+  exited: Promise<number>;
+  /** Ends the command and everything that it started. */
+  stop(): void;
+}
+
+export interface Sandbox {
+  readonly type: Exclude<SandboxSettings["type"], "auto">;
+  /** Where a command sees one of its places. */
+  pathOf(place: Place, hostPath: string): string;
+  /** Where a command reaches its `network.gateway`; null if this sandbox has no proxy. */
+  readonly gatewayUrl: string | null;
+  start(command: SandboxedCommand): Promise<SandboxedProcess>;
+}
+
+export interface SandboxHost {
+  /** The caller's environment, from which the toolchains, registries and upstream proxy are found. */
+  env: NodeJS.ProcessEnv;
+  /** Jidoka's state folder. Only the places that a command names are visible within it. */
+  stateFolder: string;
+  /** Further paths that stay hidden even if PATH points into them, such as the user's checkout. */
+  hide: string[];
+}

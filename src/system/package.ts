@@ -1,0 +1,9 @@
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+
+/** Loads one of the package's own run-time dependencies, from source and from the bundle alike. */
+export const requireDependency = createRequire(import.meta.url);
+
+/** The path of a file that ships in the package, such as `assets/x` or `prompts/builder.md`. */
+export const packageFile = (...path: string[]): string =>
+  join(dirname(requireDependency.resolve("jidoka/package.json")), ...path);

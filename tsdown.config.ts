@@ -1,0 +1,12 @@
+import { defineConfig } from "tsdown";
+
+export default defineConfig({
+  entry: ["src/{bin,index,testing}.ts"],
+  platform: "node",
+  target: "node20",
+  fixedExtension: false,
+  dts: false,
+  logLevel: "warn",
+  // Everything that is plain JavaScript is bundled: a few files start faster than many.
+  deps: { alwaysBundle: [/^zod/], onlyBundle: false },
+});

@@ -1,0 +1,21 @@
+import { fileURLToPath } from "node:url";
+import { defineConfig } from "vitest/config";
+
+const project = (name: string, include: string, testTimeout: number, exclude: string[] = []) => ({
+  extends: true as const,
+  test: { name, include: [include], exclude: ["test/fixtures/**", ...exclude], testTimeout, hookTimeout: testTimeout },
+});
+
+export default defineConfig({
+  resolve: { alias: [{ find: /^jidoka$/, replacement: fileURLToPath(new URL("src/index.ts", import.meta.url)) }] },
+  test: {
+    maxWorkers: "100%",
+    maxConcurrency: 3,
+    projects: [
+      // "quick" and "long" run with loopback alone; "online" may reach package registries and runs no agent CLI.
+      project("quick", "test/**/*.test.ts", 120_000, ["test/long/**", "test/online/**"]),
+      project("long", "test/long/**/*.test.ts", 3_600_000),
+      project("online", "test/online/**/*.test.ts", 900_000),
+    ],
+  },
+});
