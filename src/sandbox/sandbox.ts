@@ -37,6 +37,8 @@ export interface SandboxedCommand {
   network: Network;
   /** Started fresh and ready before the command, on its loopback, and gone with it. */
   services?: ServiceSettings[];
+  /** Gives up a start that is still waiting, as for a service. Once started, use `stop`. */
+  signal?: AbortSignal;
 }
 
 export interface SandboxedProcess {

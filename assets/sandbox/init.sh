@@ -1,0 +1,39 @@
+# The first process of every sandbox. usage: init.sh COMMAND...
+# It starts the relay and the services, then the command. Lines on stderr that begin with the byte 1 tell jidoka how far
+# it came. If jidoka died while the sandbox was being made, the first such line cannot be written and nothing is run.
+report() { printf '\001%s\n' "$1" >&2 || exit 125; }
+
+# usage: start_service RUN READY SECONDS. A service may put itself in the background, so only a failing exit counts.
+start_service() {
+  notes=$(mktemp -d) || exit 125
+  (/bin/sh -c "$1" || : >"$notes/failed") </dev/null >>"$notes/log" 2>&1 &
+  (
+    until /bin/sh -c "$2" >"$notes/probe" 2>&1; do
+      [ ! -e "$notes/failed" ] || exit 1
+      sleep 0.05
+    done
+  ) </dev/null >/dev/null 2>&1 &
+  probe=$!
+  (sleep "$3" && kill -9 $probe) </dev/null >/dev/null 2>&1 &
+  timer=$!
+  wait $probe 2>/dev/null
+  outcome=$?
+  kill -9 $timer 2>/dev/null
+  wait $timer 2>/dev/null
+  [ $outcome = 0 ] || cat "$notes/log" "$notes/probe" 2>/dev/null | tail -c 4000 >&2
+  rm -rf "$notes"
+  [ $outcome = 0 ] || exit 125
+}
+
+if [ -n "${JIDOKA_RELAY_PORTS-}" ]; then
+  report relay
+  LC_ALL=C PERL5OPT= "$JIDOKA_RELAY_PERL" "${0%/*}/relay.pl" "$JIDOKA_RELAY_SOCKET" $JIDOKA_RELAY_PORTS || exit 125
+fi
+eval "${JIDOKA_SERVICES-}"
+unset JIDOKA_SERVICES JIDOKA_RELAY_PORTS JIDOKA_RELAY_PERL JIDOKA_RELAY_SOCKET
+
+report started
+# This shell stays, to reap orphans; its own remarks ("Killed") are not the command's output.
+exec 9>&2 2>/dev/null
+(exec "$@" 2>&9 9>&-)
+exit $?

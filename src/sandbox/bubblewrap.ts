@@ -1,0 +1,105 @@
+import { spawn } from "node:child_process";
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import { digest } from "../core/hash.js";
+import type { SandboxSettings } from "../core/settings.js";
+import { findProgram, readText, remove, writeAtomically } from "../system/files.js";
+import { hostFacts, missingProgram, namespaceFault } from "./diagnosis.js";
+import { environmentOf } from "./environment.js";
+import { fileWith, insideUser, keptIn, passwdFile } from "./kit.js";
+import { assetsFolder, exitOf, type Launch, pipeOf, started, startFault } from "./launch.js";
+import { KIT, mountsOf, placesBeside, secretsIn } from "./mounts.js";
+import type { Sandbox, SandboxedCommand, SandboxHost } from "./sandbox.js";
+import { refuseImageServices } from "./services.js";
+import { View } from "./view.js";
+
+function isolation(): string[] {
+  const { uid, gid } = insideUser();
+  return [
+    ...["--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"],
+    ...["--uid", `${uid}`, "--gid", `${gid}`, "--cap-drop", "ALL", "--hostname", "localhost", "--new-session"],
+    // As pid 1, init.sh is tied to jidoka's life before it runs, and bubblewrap outlives all that it started.
+    ...["--die-with-parent", "--as-pid-1"],
+    ...["--proc", "/proc", "--dev", "/dev", "--perms", "1777", "--tmpfs", "/tmp", "--symlink", "../tmp", "/var/tmp"],
+    ...["--ro-bind", assetsFolder(), `${KIT}/bin`],
+  ];
+}
+
+/** The options travel through a pipe, since they hold the environment, and bubblewrap itself gets none. */
+function launch(bwrap: string, options: string[], argv: string[]): Launch {
+  const child = spawn(bwrap, ["--args", "3", "/bin/sh", `${KIT}/bin/init.sh`, ...argv], {
+    env: {},
+    cwd: "/",
+    detached: true,
+    stdio: ["pipe", "pipe", "pipe", "pipe"],
+  });
+  pipeOf(child, 3).end(`${[...options, "--remount-ro", "/"].join("\0")}\0`);
+  const stop = () => {
+    if (child.pid === undefined || child.exitCode !== null || child.signalCode !== null) return;
+    // Ending pid 1 rather than bubblewrap lets bubblewrap's exit prove that the namespace is empty.
+    const children = readText(`/proc/${child.pid}/task/${child.pid}/children`);
+    if (children === "") return void setTimeout(stop, 2);
+    try {
+      process.kill(children === undefined ? child.pid : Number.parseInt(children, 10), "SIGKILL");
+    } catch {
+      // It ended by itself meanwhile.
+    }
+  };
+  return { child, exited: exitOf(child), stop };
+}
+
+/** Tries bubblewrap once for each binary, user and boot. Returns how to forget that it worked. */
+async function probe(bwrap: string, stateFolder: string, options: () => string[]): Promise<() => void> {
+  const memory = keptIn(stateFolder, "probed");
+  const { ino, mtimeMs } = statSync(bwrap);
+  const key = digest([bwrap, ino, mtimeMs, process.getuid?.(), readText("/proc/sys/kernel/random/boot_id")]);
+  if (readText(memory) !== key) {
+    const trial = launch(bwrap, options(), ["/bin/sh", "-c", ":"]);
+    await (
+      await started(trial, {}, (output) => namespaceFault(output, hostFacts(), bwrap))
+    ).exited;
+    writeAtomically(memory, key);
+  }
+  return () => remove(memory);
+}
+
+export async function openBubblewrap(settings: SandboxSettings, host: SandboxHost): Promise<Sandbox> {
+  const bwrap = findProgram("bwrap", host.env);
+  if (!bwrap) throw missingProgram("bubblewrap", "The sandbox", host.env);
+  const view = View.ofToolchains(host).with(settings.read);
+  const places = placesBeside([...view.hidden, ...view.shown]);
+  const secrets = secretsIn(view);
+  const common = isolation();
+
+  const mounts = ({ read, programs }: Partial<SandboxedCommand>) => [
+    ...common,
+    ...mountsOf(view.with(read, programs), secrets, fileWith(host.stateFolder, "")),
+    ...["--ro-bind", passwdFile(host.stateFolder, places.home), "/etc/passwd"],
+  ];
+  const forgetProbe = await probe(bwrap, host.stateFolder, () => ["--unshare-net", ...mounts({})]);
+
+  return {
+    type: "bubblewrap",
+    gatewayUrl: null,
+    pathOf: (place) => places[place],
+    async start(command) {
+      refuseImageServices(command.services);
+      const { workspace, home, artifacts } = command.places;
+      const { hosts, registries, gateway } = command.network;
+      const env = environmentOf(command, places.home, view.env);
+      const options = [
+        ...(hosts.length > 0 || registries || gateway ? [] : ["--unshare-net"]),
+        ...mounts(command),
+        ...[command.workspaceWritable ? "--bind" : "--ro-bind", workspace, places.workspace],
+        ...["--bind", home, places.home],
+        ...(artifacts === undefined ? [] : ["--bind", artifacts, places.artifacts]),
+        ...["--chdir", join(places.workspace, command.cwd ?? "")],
+        ...Object.entries(env).flatMap((variable) => ["--setenv", ...variable]),
+      ];
+      return started(launch(bwrap, options, command.argv), command, (output) => {
+        forgetProbe();
+        return startFault(output);
+      });
+    },
+  };
+}
