@@ -1,0 +1,44 @@
+import { JidokaError } from "../core/errors.js";
+import type { Gateway } from "../sandbox/sandbox.js";
+
+const DUMMY_KEY = "jidoka-dummy-key";
+const LOOPBACK = /^(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])$/;
+
+function parse(baseUrl: string): URL {
+  const url = URL.parse(baseUrl);
+  if (url && /^https?:$/.test(url.protocol)) return url;
+  throw new JidokaError("provider_settings", {
+    message: `"${baseUrl}" is not an http or https address.`,
+    next: "Mend the base URL in the agent CLI's settings or in your environment.",
+  });
+}
+
+/** A URL as an entry of a sandbox's allow-list. */
+export function hostOf(baseUrl: string): string {
+  const { hostname, port, protocol } = parse(baseUrl);
+  return `${LOOPBACK.test(hostname) ? "localhost" : hostname}:${port || (protocol === "https:" ? 443 : 80)}`;
+}
+
+/** " at HOST" for an endpoint of the user's own. */
+export const at = (baseUrl: string | undefined): string => (baseUrl ? ` at ${parse(baseUrl).host}` : "");
+
+export type KeyHeader = "authorization" | "x-api-key" | "x-goog-api-key";
+
+export interface Route {
+  /** What to tell the CLI. */
+  baseUrl: string;
+  key: string;
+  reach: { hosts: string[]; secrets: string[]; gateway?: Gateway };
+}
+
+/** How a CLI with an API key reaches its model: through the sandbox's gateway, holding a dummy, if there is one. */
+export function route(baseUrl: string, key: string, header: KeyHeader, gatewayUrl: string | null): Route {
+  if (gatewayUrl === null) return { baseUrl, key, reach: { hosts: [hostOf(baseUrl)], secrets: [key] } };
+  const { origin, pathname } = parse(baseUrl);
+  const gateway = { upstream: origin, headers: { [header]: header === "authorization" ? `Bearer ${key}` : key } };
+  return {
+    baseUrl: gatewayUrl.replace(/\/$/, "") + pathname.replace(/\/$/, ""),
+    key: DUMMY_KEY,
+    reach: { hosts: [], secrets: [key], gateway },
+  };
+}

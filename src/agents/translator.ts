@@ -1,0 +1,77 @@
+import type { AgentEnding, AgentEvent, Usage } from "../core/agent-events.js";
+import type { RoleSettings } from "../core/settings.js";
+import { type Json, record, string } from "./json.js";
+
+/** One call, with every path as the sandbox sees it. */
+export interface Request {
+  prompt: string;
+  role: RoleSettings;
+  roleName: string;
+  attempt: number;
+  conversation: { id: string; resume: boolean };
+  paths: { workspace: string; home: string; artifacts: string };
+  /** The user's endpoint settings, in the CLI's own format. */
+  settings: Json;
+  /** The pre-tool hook, if this call needs one: a shell command, and the folder of assets/hooks. */
+  hook?: { command: string; folder: string };
+}
+
+export interface Invocation {
+  args: string[];
+  stdin: string;
+  env: Record<string, string>;
+  /** Texts by their path in the home. They are removed after the call. */
+  files: Record<string, string>;
+}
+
+export interface Exit {
+  code: number;
+  /** The end of each stream. */
+  stdout: string;
+  stderr: string;
+}
+
+/** Follows the output of one call. */
+export interface Reader {
+  /** Translates a JSON line of stdout; undefined if it is of no known kind. Absent where the output is plain text. */
+  event?(line: Json): AgentEvent[] | undefined;
+  /** Translates a line of the CLI's session file. Lines of earlier calls come before the first `event`. */
+  sessionEvent?(line: Json): AgentEvent[];
+  /** Hears a line of stderr, and ends a call that the CLI would go on retrying for minutes. */
+  giveUp?(line: string): AgentEnding | undefined;
+  /** Whether a tool may be running, where the CLI does not announce its start. */
+  busy?(): boolean;
+  usage(): Usage;
+  ending(exit: Exit, now: number): AgentEnding;
+}
+
+export interface Translator {
+  invoke(request: Request): Invocation;
+  reader(request: Request): Reader;
+  /** The folder in the home that holds `…/*<conversation id>.jsonl`, for `Reader.sessionEvent`. */
+  sessions?: string;
+  /** Lines that carry a piece of a text. They stay out of the log, where half a secret could not be recognised. */
+  fragments?: RegExp;
+}
+
+export const unknownUsage = (): Usage => ({
+  tokens: null,
+  usd: null,
+  estimated: false,
+  contextTokens: null,
+  contextWindow: null,
+  model: null,
+});
+
+export const option = (flag: string, value: string | undefined): string[] => (value === undefined ? [] : [flag, value]);
+
+/** A CLI takes a prompt that starts with a slash for one of its own commands. */
+export const asMessage = (prompt: string): string => (/^\s*\//.test(prompt) ? `Your task:\n\n${prompt}` : prompt);
+
+export const said = (text: string): AgentEvent[] => (text.trim() ? [{ type: "text", text }] : []);
+
+export function toolStarted(id: unknown, tool: unknown, input: unknown): AgentEvent {
+  const { command, file_path, filePath, path, pattern, url, query, description } = record(input);
+  const summary = [command, file_path, filePath, pattern, path, url, query, description].map(string).find(Boolean);
+  return { type: "tool-started", id: string(id), tool: string(tool), summary: summary ?? "" };
+}

@@ -1,0 +1,164 @@
+import type { Access, Account } from "../accounts/account.js";
+import { hostOf } from "../accounts/endpoint.js";
+import type { Launcher } from "../accounts/programs.js";
+import { pick } from "../agents/json.js";
+import { ROLE_OPTIONS, type Support } from "../agents/support.js";
+import { type Request, type Translator, unknownUsage } from "../agents/translator.js";
+import type { AgentEnding, Usage } from "../core/agent-events.js";
+import { codeOf, explain } from "../core/errors.js";
+import { Redactor, secretsIn } from "../core/redact.js";
+import type { RoleSettings } from "../core/settings.js";
+import { clip } from "../core/text.js";
+import type { Network } from "../sandbox/sandbox.js";
+import { LogFile } from "../system/log-file.js";
+import { ContextMeter } from "./context-meter.js";
+import { Home } from "./home.js";
+import { Listener } from "./listener.js";
+import { SessionFile } from "./session-file.js";
+import { INTERRUPTED, Supervisor } from "./supervise.js";
+import type { AgentCall, AgentOutcome } from "./types.js";
+
+const MESSAGE_CHARACTERS = 4000;
+const MOST_REFUSALS = 50;
+
+/** What stays the same for every call of one provider. */
+export interface Agent {
+  translator: Translator;
+  account: Account;
+  launcher: Launcher;
+  /** Absent for a `command` provider. */
+  support: Support | undefined;
+  /** The variables that the config passes on. */
+  env: Record<string, string>;
+  secrets: string[];
+}
+
+export async function callAgent(agent: Agent, call: AgentCall): Promise<AgentOutcome> {
+  const { sandbox, role, limits, signal } = call;
+  const unstarted = (ending: AgentEnding) => ({ ending, usage: unknownUsage(), conversationId: call.conversation.id });
+  let access: Access;
+  try {
+    access = await agent.account.access({
+      gatewayUrl: sandbox.gatewayUrl,
+      model: role.model,
+      forMs: limits.totalMs,
+      signal,
+    });
+  } catch (error) {
+    if (signal.aborted) return unstarted(INTERRUPTED);
+    if (codeOf(error) === "provider_no_login") return unstarted({ kind: "auth", message: explain(error) });
+    if (codeOf(error) === "provider_unreachable") return unstarted({ kind: "overloaded", message: explain(error) });
+    throw error;
+  }
+  if (signal.aborted) return unstarted(INTERRUPTED);
+  const outcome = await run(agent, call, access);
+  if (outcome.ending.kind !== "auth" || !access.outdated?.()) return outcome;
+  const message = "The login's token expired or was replaced during the call. The next call gets a new one.";
+  return { ...outcome, ending: { kind: "overloaded", message } };
+}
+
+async function run(agent: Agent, call: AgentCall, access: Access): Promise<AgentOutcome> {
+  const { translator, support } = agent;
+  const { sandbox, role, places } = call;
+  const paths = {
+    workspace: sandbox.pathOf("workspace", places.workspace),
+    home: sandbox.pathOf("home", places.home),
+    artifacts: sandbox.pathOf("artifacts", places.artifacts),
+  };
+  const home = new Home(places.home);
+  using hook =
+    support?.hook && needsHook(role)
+      ? new (await import("./write-hook.js")).WriteHook(home, role.writes, paths)
+      : undefined;
+  const request: Request = { ...call, paths, settings: access.settings ?? {}, hook: hook?.request };
+  const invocation = translator.invoke(request);
+  const reader = translator.reader(request);
+  const servers = Object.values(role.mcp);
+  const redactor = new Redactor([
+    ...agent.secrets,
+    ...access.secrets,
+    ...servers.flatMap((server) => ("env" in server ? secretsIn(server.env ?? {}) : [])),
+  ]);
+  const priced = (usage: Usage): Usage => ({
+    ...usage,
+    estimated: usage.usd !== null && access.outdated !== undefined,
+  });
+  const meter = role.contextBudget === undefined ? undefined : new ContextMeter(role.contextBudget);
+  const supervisor = new Supervisor();
+
+  using log = new LogFile(call.logFile);
+  using session = translator.sessions ? new SessionFile(home, translator.sessions) : undefined;
+  const listener: Listener = new Listener(call.conversation.id, {
+    reader,
+    fragments: translator.fragments,
+    session,
+    redactor,
+    log,
+    onEvent(event) {
+      meter?.hear(event, listener.printed);
+      if (meter?.nearlyFull) hook?.closeWorkspace();
+      const betweenTools = event.type === "tool-ended" && !listener.toolAnnounced;
+      if (betweenTools && (hook ? meter?.full : meter?.nearlyFull) && meter) supervisor.stop(meter.ending);
+      call.onEvent(event.type === "usage" ? { ...event, usage: priced(event.usage) } : event);
+    },
+  });
+  for (const name of support ? ignoredOptions(role, support) : []) {
+    listener.notice(`roles.${call.roleName}.${name} has no effect on ${support?.title}.`);
+  }
+
+  const launch = agent.launcher({ host: places.workspace, inside: paths.workspace });
+  const env = { ...call.env, ...agent.env, ...access.env, ...invocation.env };
+  const files = Object.entries({ ...access.files, ...invocation.files });
+  let code: number;
+  try {
+    for (const [path, content] of files) home.write(path, content);
+    const child = await sandbox.start({
+      argv: [...launch.argv, ...invocation.args],
+      places,
+      workspaceWritable: role.writes.length > 0,
+      read: [...call.read, ...launch.read, ...role.extensions],
+      programs: hook ? [...launch.programs, process.execPath] : launch.programs,
+      env: pick(env, Object.keys(env)),
+      network: networkOf(call, access, (text) => supervisor.attempt(() => listener.notice(text))),
+      services: call.services,
+    });
+    code = await supervisor.run(child, invocation.stdin, listener, call);
+  } finally {
+    for (const [path] of files) home.clear(path);
+  }
+
+  const exit = listener.end(code);
+  let ending = supervisor.stopped ?? reader.ending(exit, Date.now());
+  if (meter && hook?.askedForCheckpoint && ending.kind === "answered") ending = meter.ending;
+  return { ending: redacted(ending, redactor), usage: priced(reader.usage()), conversationId: listener.conversationId };
+}
+
+/** A read-only role needs none: its mount refuses at once. */
+const needsHook = ({ writes, contextBudget }: RoleSettings) =>
+  writes.length > 0 && (contextBudget !== undefined || !writes.includes("**"));
+
+function ignoredOptions(role: RoleSettings, support: Support): string[] {
+  const isSet = (value: string | object | undefined) => value !== undefined && Object.keys(value).length > 0;
+  return ROLE_OPTIONS.filter((name) => !support.options.includes(name) && isSet(role[name]));
+}
+
+function networkOf({ role, roleName }: AgentCall, access: Access, notice: (text: string) => void): Network {
+  const servers = Object.values(role.mcp).flatMap((server) => ("url" in server ? [hostOf(server.url)] : []));
+  const refused = new Set<string>();
+  return {
+    hosts: [...access.hosts, ...servers, ...role.network],
+    registries: role.writes.length > 0,
+    gateway: access.gateway,
+    onRefusal(target, reason) {
+      if (refused.has(target) || refused.size >= MOST_REFUSALS) return;
+      refused.add(target);
+      const entry = target.replace(/^127\.0\.0\.1:/, "localhost:").replace(/(?<!^localhost):443$/, "");
+      notice(`Refused a connection to ${target}: ${reason}. To allow it, set roles.${roleName}.network: [${entry}]`);
+    },
+  };
+}
+
+function redacted(ending: AgentEnding, redactor: Redactor): AgentEnding {
+  if (ending.kind === "answered") return { ...ending, text: redactor.text(ending.text) };
+  return { ...ending, message: clip(redactor.text(ending.message), MESSAGE_CHARACTERS) };
+}

@@ -1,0 +1,69 @@
+import { type Account, homeOf, type Owner } from "../accounts/account.js";
+import { cliLauncher, commandLauncher, findCli } from "../accounts/programs.js";
+import { pick } from "../agents/json.js";
+import { type CliType, SUPPORT } from "../agents/support.js";
+import type { Translator } from "../agents/translator.js";
+import { JidokaError } from "../core/errors.js";
+import { secretsIn } from "../core/redact.js";
+import type { ProviderSettings, ProviderType } from "../core/settings.js";
+import { findProgram } from "../system/files.js";
+import { callAgent } from "./call.js";
+import type { Provider, ProviderHost } from "./types.js";
+
+type Modules = [{ translator: Translator }, { openAccount(owner: Owner): Account | Promise<Account> }];
+
+const MODULES: Partial<Record<CliType, () => Promise<Modules>>> = {
+  claude: () => Promise.all([import("../agents/claude.js"), import("../accounts/claude.js")]),
+};
+
+async function openCli(type: CliType, owner: Owner, host: ProviderHost) {
+  const path = findCli(type, owner, host.repository);
+  const load = MODULES[type];
+  if (!load) throw new JidokaError("provider_missing", { message: `${type} is not supported yet.` });
+  const [{ translator }, { openAccount }] = await load();
+  const launcher = cliLauncher(path, [homeOf(host.env), host.stateFolder, host.repository]);
+  return { translator, launcher, account: await openAccount(owner), support: SUPPORT[type] };
+}
+
+async function openCommand(owner: Owner, host: ProviderHost) {
+  const launcher = commandLauncher(owner, host.repository);
+  const { translator } = await import("../agents/command.js");
+  const account = { billing: "on whatever account it uses", access: () => ({ env: {}, hosts: [], secrets: [] }) };
+  return { translator, launcher, account, support: undefined };
+}
+
+/** Finds a provider's program and account, or throws what is missing. It starts no agent. */
+export async function openProvider(name: string, settings: ProviderSettings, host: ProviderHost): Promise<Provider> {
+  const owner = { name, settings, env: host.env };
+  const parts = await (settings.type === "command" ? openCommand(owner, host) : openCli(settings.type, owner, host));
+  const agent = { ...parts, env: pick(host.env, settings.env), secrets: secretsIn(host.env) };
+  return {
+    name,
+    billing: `${parts.support?.title ?? `The command "${name}"`}, ${parts.account.billing}`,
+    call: (call) => callAgent(agent, call),
+  };
+}
+
+/** The CLI to use when the config names none. One that the tests have never run is not chosen unasked. */
+export const firstInstalledProvider = (env: NodeJS.ProcessEnv): ProviderType | undefined =>
+  (Object.keys(SUPPORT) as CliType[]).find((type) => SUPPORT[type].run && findProgram(SUPPORT[type].program, env));
+
+export interface ProviderReport {
+  billing: string;
+  /** Null for a `command` provider, and for a CLI that does not say. */
+  version: string | null;
+  warnings: string[];
+}
+
+/** For `doctor`: opens the provider, which throws what is missing, and asks its CLI for its version. */
+export async function inspectProvider(
+  name: string,
+  settings: ProviderSettings,
+  host: ProviderHost,
+): Promise<ProviderReport> {
+  const { billing } = await openProvider(name, settings, host);
+  if (settings.type === "command") return { billing, version: null, warnings: [] };
+  const { inspectVersion } = await import("../accounts/version.js");
+  const path = findCli(settings.type, { name, settings, env: host.env }, host.repository);
+  return { billing, ...(await inspectVersion(path, SUPPORT[settings.type], host.env)) };
+}

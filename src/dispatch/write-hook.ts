@@ -1,0 +1,40 @@
+import { closeSync, fstatSync, readdirSync, readFileSync, writeSync } from "node:fs";
+import picomatch from "picomatch";
+import { quote } from "shell-quote";
+import type { Request } from "../agents/translator.js";
+import { packageFile } from "../system/package.js";
+import type { Home } from "./home.js";
+
+const FOLDER = ".jidoka/hooks";
+
+/** The pre-tool hook of one call: a copy of assets/hooks in the home, with the role's rules beside it. */
+export class WriteHook implements Disposable {
+  readonly request: NonNullable<Request["hook"]>;
+  /** Empty, until one byte says that the context is nearly full. The hook adds a byte for each refusal. */
+  readonly #flag: number;
+  #raised = false;
+
+  constructor(home: Home, writes: string[], paths: Request["paths"]) {
+    const assets = packageFile("assets/hooks");
+    for (const name of readdirSync(assets)) home.write(`${FOLDER}/${name}`, readFileSync(`${assets}/${name}`, "utf8"));
+    const patterns = writes.map((glob) => picomatch.makeRe(glob, { dot: true }).source);
+    home.write(`${FOLDER}/rules.json`, JSON.stringify({ ...paths, writes, patterns }));
+    this.#flag = home.create(`${FOLDER}/context-full`);
+    const folder = `${paths.home}/${FOLDER}`;
+    this.request = { folder, command: quote([process.execPath, `${folder}/pre-tool.mjs`]) };
+  }
+
+  /** From now on the hook refuses writes in the workspace, and asks for a checkpoint. */
+  closeWorkspace(): void {
+    if (!this.#raised) writeSync(this.#flag, "!");
+    this.#raised = true;
+  }
+
+  get askedForCheckpoint(): boolean {
+    return this.#raised && fstatSync(this.#flag).size > 1;
+  }
+
+  [Symbol.dispose](): void {
+    closeSync(this.#flag);
+  }
+}
