@@ -27,7 +27,7 @@ export class SessionFile implements Disposable {
     const start = Math.max(this.#offset, size - MOST_BYTES);
     const bytes = Buffer.alloc(Math.max(0, size - start));
     this.#offset = start + readSync(this.#file, bytes, 0, bytes.length, start);
-    return this.#lines.push(bytes.toString()).flatMap((line) => parseRecord(String(line)) ?? []);
+    return this.#lines.push(bytes.toString()).flatMap<Json>((line) => parseRecord(String(line)) ?? []);
   }
 
   [Symbol.dispose](): void {

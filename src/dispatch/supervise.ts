@@ -44,7 +44,7 @@ export class Supervisor {
       awakeTimer(limits.idleMs, () =>
         timeOut("idle", `The agent stalled: it was silent for ${span(limits.idleMs)} (limits.idleTimeout).`),
       );
-    using _total = awakeTimer(limits.totalMs, () =>
+    const total = awakeTimer(limits.totalMs, () =>
       timeOut("total", `The agent was still working after ${span(limits.totalMs)} (limits.agentTimeout).`),
     );
     let idle: ReturnType<typeof watchIdle> | undefined = watchIdle();
@@ -75,7 +75,7 @@ export class Supervisor {
       return code;
     } finally {
       signal.removeEventListener("abort", interrupt);
-      idle?.[Symbol.dispose]();
+      for (const timer of [total, idle]) timer?.[Symbol.dispose]();
     }
   }
 }
