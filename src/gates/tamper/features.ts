@@ -1,0 +1,71 @@
+import type { Test } from "./inventory.js";
+import { isNumber, isString, spelling, stringValue, walk, type Syntax } from "./syntax.js";
+
+// The words of languages and test frameworks say nothing about what a test is for.
+const COMMON =
+  /^(_|t|tt|tc|self|this|it|test|describe|expect\w*|_?assert\w*|require|should|to|be|not|to[A-Z]\w*|(deep|strict|deepStrict)?Equals?|is(EqualTo|True|False|Null|NotNull|InstanceOf)|eql?|ok|pytest|mark|parametrize|raises|throws|done|err|error|got|want|actual|result|testing|Run|Errorf?|Fatalf?|NoError|Parallel|Helper|reflect|unwrap|class|case|nil|null|none)$/i;
+const isMessage = (node: Syntax): boolean =>
+  /^\w+\.(Error|Fatal|Log)f?$/.test(node.parent?.parent?.children[0]?.text ?? "") ||
+  (node.parent?.type === "expression_statement" && node.parent.children.length === 1);
+
+const MAX_WORDS_OF_STRING = 200;
+const known = new WeakMap<Syntax, Set<string>>();
+
+/** The names and values in a piece of code. Values start with `=`. */
+export function featuresIn(code: Syntax): Set<string> {
+  let features = known.get(code);
+  if (features) return features;
+  known.set(code, (features = new Set()));
+  walk(code, (node) => {
+    if (node.children.length > 0 && node.type !== "boolean_literal") return;
+    if (isString(node)) {
+      if (isMessage(node)) return;
+      // By its words, since a table may hold in one string what a test had in several.
+      const value = stringValue(node);
+      const words = value.match(/[\p{L}\p{N}]+(\.\d+)?/gu) ?? [];
+      for (const word of words.slice(0, MAX_WORDS_OF_STRING)) features.add(`=${word}`);
+      if (words.length === 0) features.add(`=${value.trim()}`);
+    } else if (isNumber(node)) features.add(`=${spelling(node)}`);
+    else if (/^(true|false)$/i.test(node.text)) features.add(`=${node.text.toLowerCase()}`);
+    else if (node.type.endsWith("identifier") && !COMMON.test(node.text))
+      features.add(node.text.toLowerCase().replaceAll("_", ""));
+  });
+  return features;
+}
+
+export const isValue = (feature: string): boolean => feature.startsWith("=");
+
+export function union(sets: Iterable<string>[]): Set<string> {
+  const all = new Set<string>();
+  for (const set of sets) for (const each of set) all.add(each);
+  return all;
+}
+
+/** A shared table can be large and have many users. Each takes this much of it, unless its cases come from it. */
+const MAX_BORROWED = 300;
+
+function* first(features: Set<string>, limit: number): Iterable<string> {
+  for (const feature of features) {
+    if (limit-- === 0) return;
+    yield feature;
+  }
+}
+
+export const ownFeatures = (test: Test): Set<string> => union(test.code.map(featuresIn));
+
+/** Its own features, with those of its cases and its helpers. */
+export const allFeatures = (test: Test): Set<string> =>
+  union([
+    ...test.code.map(featuresIn),
+    ...(test.cases ?? []).map(featuresIn),
+    ...test.uses.map((node) => first(featuresIn(node), MAX_BORROWED)),
+  ]);
+
+/** The words of a name in any convention: `testAddsTwo`, `test_adds_two` and "adds two" have the same. */
+export const wordsOf = (name: string): string[] =>
+  name
+    .replace(/(\p{Ll})(\p{Lu})|(\p{Lu})(\p{Lu}\p{Ll})/gu, "$1$3 $2$4")
+    .toLowerCase()
+    .split(/[^\p{L}\p{N}]+/u)
+    .filter((word) => !/^(|tests?|should|it|a|an|the)$/.test(word))
+    .map((word) => word.replace(/(?<=...)s$/, ""));

@@ -1,0 +1,154 @@
+import { chainOf, isCall, isChain, option, type Link } from "../calls.js";
+import { iterated, leaves, reached } from "../flow.js";
+import { constant, contains, field, isBlock, isFunction, isString, nameOf, negate, parts } from "../syntax.js";
+import { spelling, stringValue, unwrap, walk, type Syntax } from "../syntax.js";
+import { declare, FILE_SCOPE, markIf, within, type Declared, type Mark, type Scope } from "./declared.js";
+
+const TEST = /^[xf]?(it|test|specify)$|^(it|test)(If|On|When|Unless)[A-Z]?\w*$/;
+const SUITE = /^[xf]?(describe|suite|context)$|^describe[A-Z]\w*$/;
+const HOOK = /^(before|beforeEach|beforeAll|setup|suiteSetup)$/;
+const MODIFIER =
+  /^(|only|skip|todo|fails|failing|fail|fixme|each|for|concurrent|sequential|serial|parallel|shuffle|skipIf|runIf|if|describe|suite|test|it|cb|prop|effect)$/;
+// Calls that configure a test once it is declared, as in `it(…).timeout(5)`.
+const AFTERWARDS = /^(timeout|retries|slow|then|catch|finally)$/;
+const RUNNER = /^(node:test|vitest|ava|tape|tap|@jest\/globals|bun:test|mocha|uvu)$/;
+
+interface Registration {
+  suite: boolean;
+  links: Link[];
+  args: Syntax[];
+}
+
+/** Tests of node:test, Vitest, Jest, Mocha, AVA, tape and their kin. */
+export function javascriptTests(root: Syntax): Declared[] {
+  const { aliases, uses } = namesIn(root);
+  const tests: Declared[] = [];
+  const focused = new Set<Declared>();
+  let firstOnly: Syntax | undefined;
+
+  const register = (node: Syntax, { suite, links, args }: Registration, outer: Scope, focus: boolean) => {
+    const callback = args.map(unwrap).findLast(isFunction);
+    const title = args[0] && !isFunction(args[0]) && args[0].type !== "object" ? args[0] : undefined;
+    const body = callback ?? args.slice(1).find((arg) => !/^(object|number)$/.test(arg.type));
+    const tables = links.flatMap((link) => (/^(each|for)$/.test(link.name) ? (link.args ?? []) : []));
+    const templated = title !== undefined && (!isString(title) || /^`.*\$\{/s.test(title.text));
+    const marks = [...marksOf(links, args, node), ...markIf(!suite && !body, "skip", node)];
+    const scope = within(outer, { marks, tables, dynamic: templated });
+    const only =
+      links.some((link) => /^(only|fit|fdescribe|ftest|fcontext)$/.test(link.name)) ||
+      constant(option(args, /^only$/)) === true;
+    if (only) firstOnly ??= node;
+    const name = title ? (isString(title) ? stringValue(title) : spelling(title)) : nameOf(callback) || "<anonymous>";
+    if (!suite) {
+      const test = declare(scope, name, node, body);
+      tests.push(test);
+      if (focus || only) focused.add(test);
+    }
+    if (callback) visit(callback, within(scope, { suites: [name] }), focus || only, !suite);
+  };
+
+  const visit = (node: Syntax, outer: Scope, focus: boolean, inTest: boolean): void => {
+    let scope = outer;
+    if (isCall(node) && isChain(node)) {
+      const found = registration(chainOf(node), aliases, inTest);
+      if (found) return register(node, found, scope, focus);
+    }
+    const table = iterated(node);
+    if (table) scope = within(scope, { tables: [table] });
+    if (isBlock(node) && !inTest) scope = within(scope, { setup: parts(node).flatMap(setupIn) });
+    if (isFunction(node) && isUnused(node, uses)) scope = within(scope, { marks: markIf(true, "disable", node) });
+    for (const child of node.children) {
+      if (child.children.length === 0) continue;
+      const marks = markIf(negate(reached(child)), "disable", node);
+      visit(child, marks.length > 0 ? within(scope, { marks }) : scope, focus, inTest);
+      if (isBlock(node) && !inTest) scope = within(scope, { marks: markIf(leaves(child), "disable", child) });
+    }
+  };
+
+  visit(root, FILE_SCOPE, false, false);
+  if (!firstOnly) return tests;
+  const shutOut = markIf(true, "only", firstOnly);
+  return tests.map((test) => (focused.has(test) ? test : { ...test, marks: [...test.marks, ...shutOut] }));
+}
+
+function registration(chain: Link[], aliases: Map<string, Link[]>, inTest: boolean): Registration | undefined {
+  const [head, ...rest] = chain.filter((link) => !AFTERWARDS.test(link.name));
+  if (!head) return undefined;
+  const alias = aliases.get(head.name);
+  let links = [...(alias ? withArguments(alias, head.args) : [head]), ...rest];
+  const args = links.at(-1)?.args ?? [];
+  const hasCallback = args.map(unwrap).some(isFunction);
+  // A subtest or a namespace, as in `t.test(…)` and `Deno.test(…)`.
+  if (!head.args && hasCallback && /^(test|it|describe)$/.test(links[1]?.name ?? "")) links = links.slice(1);
+  const first = links[0]?.name ?? "";
+  if (!(TEST.test(first) || SUITE.test(first)) || !links.slice(1).every((link) => MODIFIER.test(link.name))) return;
+  if (/^(each|for|skipIf|runIf|if)$/.test(links.at(-1)?.name ?? "")) return undefined;
+  const titled = args[0] !== undefined && isString(args[0]);
+  if (!hasCallback && (inTest || !(titled || (args.length > 1 && links.length === 1)))) return undefined;
+  return { suite: links.some((link) => SUITE.test(link.name)), links, args };
+}
+
+function marksOf(links: Link[], args: Syntax[], at: Syntax): Mark[] {
+  const byOption = (key: RegExp) => option(args, key) !== undefined && constant(option(args, key));
+  return [
+    ...markIf(byOption(/^(skip|todo)$/), "skip", at),
+    ...markIf(byOption(/^(fails|expectFailure)$/), "expect-failure", at),
+    ...links.flatMap(({ name, args: [condition] = [] }) => {
+      if (/^(skip|todo|fixme|x(it|test|specify|describe|context|suite))$/.test(name)) return markIf(true, "skip", at);
+      if (/^fail(s|ing)?$/.test(name)) return markIf(true, "expect-failure", at);
+      if (name === "skipIf") return markIf(constant(condition), "skip", at);
+      if (/^(it|test|describe)(If|On|When|Unless)/.test(name)) return markIf(undefined, "skip", at);
+      return /^(runIf|if)$/.test(name) ? markIf(negate(constant(condition)), "skip", at) : [];
+    }),
+  ];
+}
+
+function setupIn(statement: Syntax): Syntax[] {
+  const call = chainOf(statement).at(-1);
+  return call && HOOK.test(call.name) ? (call.args ?? []).filter(isFunction) : [];
+}
+
+function isUnused(node: Syntax, uses: Map<string, number>): boolean {
+  const holder = node.parent?.type === "variable_declarator" ? node.parent : node;
+  if (holder.type !== "variable_declarator" && holder.type !== "function_declaration") return false;
+  const exported = [holder.parent, holder.parent?.parent].some((each) => each?.type === "export_statement");
+  return !exported && uses.get(nameOf(holder)) === 1;
+}
+
+/** How often each name is written, and the names that stand for a runner's function. */
+function namesIn(root: Syntax) {
+  const aliases = new Map<string, Link[]>();
+  const uses = new Map<string, number>();
+  const isRunner = (node: Syntax | undefined) => node !== undefined && isString(node) && RUNNER.test(stringValue(node));
+  const meaning = (value: Syntax): Link[] | undefined => {
+    if (value.type === "ternary_expression") {
+      const [yes, no] = ["consequence", "alternative"].map((role) => meaning(field(value, role) ?? root));
+      const runner = (yes ?? no)?.[0];
+      const skips = contains(value, (each) => /^(skip|xit|xdescribe)$/.test(each.text));
+      return runner && [{ name: runner.name.replace(/^x/, "") }, ...(skips ? [{ name: "skipIf" }] : [])];
+    }
+    const chain = chainOf(value);
+    if (chain.length === 1 && chain[0]?.name === "require" && isRunner(chain[0].args?.[0])) return [{ name: "test" }];
+    const known = TEST.test(chain[0]?.name ?? "") || SUITE.test(chain[0]?.name ?? "");
+    return known && !chain[0]?.args ? chain.filter((link) => link.name !== "extend") : undefined;
+  };
+  walk(root, (node) => {
+    if (node.type.endsWith("identifier")) uses.set(node.text, (uses.get(node.text) ?? 0) + 1);
+    if (node.type === "import_specifier") {
+      const alias = field(node, "alias");
+      const original = nameOf(node);
+      if (alias && (TEST.test(original) || SUITE.test(original))) aliases.set(alias.text, [{ name: original }]);
+    } else if (node.parent?.type === "import_clause" && node.type === "identifier") {
+      if (isRunner(field(node.parent.parent, "source")) && !SUITE.test(node.text))
+        aliases.set(node.text, [{ name: "test" }]);
+    } else if (node.type === "variable_declarator") {
+      const value = field(node, "value");
+      const links = value && meaning(unwrap(value));
+      if (links) aliases.set(nameOf(node), links);
+    }
+  });
+  return { aliases, uses };
+}
+
+const withArguments = (links: Link[], args: Syntax[] | undefined): Link[] =>
+  args ? [...links, { name: "", args }] : links;

@@ -1,0 +1,52 @@
+import { argumentsOf, chainOf, isCall } from "./calls.js";
+import { contains, field, isFunction, isString, ofType, parts, unwrap, walk, type Syntax } from "./syntax.js";
+
+export type Lookup = (name: string) => Syntax | undefined;
+
+const isList = ofType(`array list tuple set object dictionary literal_value array_initializer array_expression
+  element_value_array_initializer`);
+const MAKES_LIST = /^(of|asList|vec|entries)$/;
+const PASSES_LIST_ON = /^(iter|into_iter|items|enumerate|stream)$/;
+
+/** The cases in a table, or undefined if they cannot be seen from here. */
+export function rowsOf(table: Syntax | undefined, lookup: Lookup, hops = 3): Syntax[] | undefined {
+  if (!table || hops < 0) return undefined;
+  const node = unwrap(table);
+  if (isList(node)) return parts(node).filter((row) => !isSwitchedOff(row));
+  if (/^(composite_literal|array_creation_expression)$/.test(node.type))
+    return rowsOf(field(node, "body", "value"), lookup, hops);
+  if (node.type === "identifier") return rowsOf(lookup(node.text), lookup, hops - 1);
+  if (isString(node)) return linesOf(node);
+  if (isFunction(node)) {
+    let returned: Syntax | undefined;
+    walk(node, (each) => each.type !== "return_statement" || !(returned = parts(each)[0]));
+    return rowsOf(returned, lookup, hops - 1);
+  }
+  if (!isCall(node)) return undefined;
+  const { name = "", args = [] } = chainOf(node).at(-1) ?? {};
+  if (name === "entries") return rowsOf(args[0], lookup, hops - 1);
+  if (MAKES_LIST.test(name)) return name === "vec" ? argumentsOf(node.children.at(-1)) : args;
+  if (!PASSES_LIST_ON.test(name)) return undefined;
+  return rowsOf(args[0] ?? field(field(node, "function") ?? node, "object", "value"), lookup, hops - 1);
+}
+
+/** Jest's template tables and JUnit's text blocks have a case a line. */
+function linesOf(node: Syntax): Syntax[] | undefined {
+  const lines = node.text.split("\n").slice(1, -1);
+  const rows = lines.map((line) => line.trim()).filter((line) => line !== "" && !line.startsWith("#"));
+  return rows.length > 0 ? rows.map((text) => ({ ...node, text: `"${text.replace(/\s+/g, " ")}"` })) : undefined;
+}
+
+const isSwitchedOff = (row: Syntax): boolean =>
+  contains(row, (node) => node.type === "keyword_argument" && /^marks\s*=.*\b(skip|xfail)/s.test(node.text)) ||
+  /[{,]\s*skip:\s*true\b/i.test(row.text);
+
+const isBinding = ofType(`variable_declarator assignment short_var_declaration var_spec const_spec let_declaration
+  const_item static_item`);
+
+/** The name and the value, if the node gives a name to a function or a value. */
+export function bindingAt(node: Syntax): [name: string, value: Syntax] | undefined {
+  const value = isFunction(node) ? node : isBinding(node) ? field(node, "value", "right") : undefined;
+  const name = value && field(node, "name", "left", "pattern")?.text;
+  return value && name ? [name, unwrap(value)] : undefined;
+}
