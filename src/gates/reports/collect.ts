@@ -1,0 +1,97 @@
+import { lstatSync } from "node:fs";
+import { isAbsolute, join, relative } from "node:path";
+import { stripVTControlCharacters } from "node:util";
+import { codeOf, messageOf } from "../../core/errors.js";
+import { parseCargo } from "./cargo.js";
+import { parseGo } from "./go.js";
+import { parseJsonLines } from "./json-lines.js";
+import { commandWithKit, installKit, type ReportRequest } from "./kit.js";
+import { addUp, gap, type TestReport } from "./report.js";
+import { boundedReader, filesBelow } from "./untrusted-files.js";
+
+const JVM_REPORT = /(^|\/)(surefire-reports|failsafe-reports|test-results\/.+)\/TEST-[^/]+\.xml$/;
+const LOOKS_LIKE_TAP = /^(?:TAP version \d+\r?$|1\.\.\d+\s*(?:#|$)|(?:not )?ok \d+(?: |\r?$))/m;
+
+export interface Reporting {
+  argv: string[];
+  env: Record<string, string>;
+  /** Call it once the command has ended. Undefined if nothing reported. */
+  collect(stdout: string): Promise<TestReport | undefined>;
+}
+
+const changedAt = (path: string): bigint => lstatSync(path, { bigint: true, throwIfNoEntry: false })?.ctimeNs ?? 0n;
+
+async function filesOfSetting({ check, workspace }: ReportRequest): Promise<string[]> {
+  if (!check.report) return [];
+  const { default: picomatch } = await import("picomatch");
+  const pattern = join(check.cwd ?? ".", check.report);
+  const { isGlob, base } = picomatch.scan(pattern);
+  if (pattern.startsWith("../")) return [];
+  if (!isGlob) return [pattern];
+  const matches = picomatch(pattern, { dot: true });
+  return filesBelow(workspace.host, base).filter((path) => matches(path));
+}
+
+async function parseStandard(text: string, name: string, runner: "jvm" | "junit"): Promise<TestReport> {
+  if (name.endsWith(".xml") || /^\s*</.test(text)) return (await import("./junit.js")).parseJunit(text, name, runner);
+  return (await import("./tap.js")).parseTap(text, name);
+}
+
+/** Prepares one run of a check so that its test runners report, with no help from the project. */
+export async function prepareReporting(request: ReportRequest): Promise<Reporting> {
+  const { check, workspace, kit } = request;
+  installKit(request);
+  // A report that was committed, or left by an earlier step, proves nothing.
+  const startedAt = changedAt(join(kit.host, "out"));
+  const stampOf = (path: string) => changedAt(join(workspace.host, path));
+  const stale = new Map((await filesOfSetting(request)).map((path) => [path, stampOf(path)]));
+
+  const read = boundedReader();
+  const inRepository = (path: string) => (isAbsolute(path) ? relative(workspace.seen, path) || "." : path);
+  type Parse = (text: string, path: string) => TestReport | Promise<TestReport>;
+  async function parseEach(folder: string, paths: string[], parse: Parse): Promise<TestReport[]> {
+    const reports = [];
+    for (const path of paths.sort()) {
+      try {
+        reports.push(await parse(read(folder, path), path));
+      } catch (error) {
+        const name = folder === kit.host ? "a runner's report" : path;
+        reports.push(gap(`${name} cannot be read: ${codeOf(error) ?? messageOf(error)}`));
+      }
+    }
+    return reports;
+  }
+
+  async function ofSetting(): Promise<TestReport[]> {
+    const fresh = (await filesOfSetting(request)).filter((path) => stampOf(path) !== (stale.get(path) ?? 0n));
+    return parseEach(workspace.host, fresh, (text, path) => parseStandard(text, path, "junit"));
+  }
+
+  async function ofKnownRunners(): Promise<TestReport[]> {
+    const written = filesBelow(kit.host, "out");
+    const own = written.filter((path) => path !== "out/jvm");
+    const xml = own.length === written.length ? [] : filesBelow(workspace.host, ".");
+    const fresh = xml.filter((path) => JVM_REPORT.test(path) && stampOf(path) > startedAt);
+    return [
+      ...(await parseEach(kit.host, own, (text, path) => {
+        const parse = path.startsWith("out/go-")
+          ? parseGo
+          : path.startsWith("out/cargo-")
+            ? parseCargo
+            : parseJsonLines;
+        return parse(stripVTControlCharacters(text), inRepository);
+      })),
+      ...(await parseEach(workspace.host, fresh, (text, path) => parseStandard(text, path, "jvm"))),
+    ];
+  }
+
+  return {
+    ...commandWithKit(request),
+    async collect(stdout) {
+      const reports = await (check.report ? ofSetting() : ofKnownRunners());
+      if (reports.length > 0) return addUp(reports);
+      if (check.report || !LOOKS_LIKE_TAP.test(stdout)) return undefined;
+      return (await import("./tap.js")).parseTap(stdout, "the output");
+    },
+  };
+}
