@@ -1,3 +1,4 @@
+/* eslint-disable @typescript-eslint/no-require-imports -- --require takes CommonJS */
 // Jest. Listening to its runner leaves the user's reporters as they are, and also works under react-scripts and Nx.
 const { messageOf, namePattern, startReport, succeedIfLimited, wantsFile } = require("./report.cjs");
 

@@ -1,3 +1,4 @@
+/* eslint-disable @typescript-eslint/no-require-imports -- --require takes CommonJS */
 // Mocha. In parallel mode each worker has a runner of its own, and so writes its own report.
 const { limited, messageOf, startReport, succeedIfLimited, wantsTest } = require("./report.cjs");
 

@@ -1,3 +1,4 @@
+/* eslint-disable @typescript-eslint/no-require-imports -- --require takes CommonJS */
 // node:test. A reporter flag would displace the user's own, so this listens to the event stream of each test process.
 const { basename, resolve } = require("node:path");
 const { Readable, Stream } = require("node:stream");

@@ -1,3 +1,4 @@
+/* eslint-disable @typescript-eslint/no-require-imports -- --require takes CommonJS */
 // Loaded into every Node.js process of a check. It waits for a test runner to show itself, and otherwise does nothing.
 const Module = require("node:module");
 

@@ -1,3 +1,4 @@
+/* eslint-disable @typescript-eslint/no-require-imports -- --require takes CommonJS */
 // What the reporters of all JavaScript runners share: the report file, and the tests that a run is limited to.
 const { existsSync, openSync, readFileSync, writeSync } = require("node:fs");
 const { dirname, join } = require("node:path");

@@ -1,3 +1,4 @@
+/* eslint-disable @typescript-eslint/no-require-imports -- --require takes CommonJS */
 // Vitest. `--reporter` would displace the configured reporters, so this listens where Vitest calls them.
 const Module = require("node:module");
 const { pathToFileURL } = require("node:url");
