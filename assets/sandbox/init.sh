@@ -27,10 +27,12 @@ start_service() {
 
 if [ -n "${JIDOKA_RELAY_PORTS-}" ]; then
   report relay
-  LC_ALL=C PERL5OPT= "$JIDOKA_RELAY_PERL" "${0%/*}/relay.pl" "$JIDOKA_RELAY_SOCKET" $JIDOKA_RELAY_PORTS || exit 125
+  LC_ALL=C PERL5OPT= "${JIDOKA_RELAY_PERL:-perl}" "${0%/*}/relay.pl" /run/jidoka/socket $JIDOKA_RELAY_PORTS || exit 125
 fi
+# Copied from inside, where a link that an earlier command left in the home folder leads nowhere.
+[ -z "${JIDOKA_HOME_FILES-}" ] || cp -R "$JIDOKA_HOME_FILES/." "$HOME" 2>/dev/null
 eval "${JIDOKA_SERVICES-}"
-unset JIDOKA_SERVICES JIDOKA_RELAY_PORTS JIDOKA_RELAY_PERL JIDOKA_RELAY_SOCKET
+unset JIDOKA_SERVICES JIDOKA_RELAY_PORTS JIDOKA_RELAY_PERL JIDOKA_HOME_FILES
 
 report started
 # This shell stays, to reap orphans; its own remarks ("Killed") are not the command's output.

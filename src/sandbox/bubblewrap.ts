@@ -9,18 +9,21 @@ import { environmentOf } from "./environment.js";
 import { fileWith, insideUser, keptIn, passwdFile } from "./kit.js";
 import { assetsFolder, exitOf, type Launch, pipeOf, started, startFault } from "./launch.js";
 import { KIT, mountsOf, placesBeside, secretsIn } from "./mounts.js";
+import { GATEWAY_URL } from "./network/ports.js";
 import type { Sandbox, SandboxedCommand, SandboxHost } from "./sandbox.js";
-import { refuseImageServices } from "./services.js";
 import { View } from "./view.js";
+import { wired } from "./wired.js";
 
 function isolation(): string[] {
   const { uid, gid } = insideUser();
   return [
-    ...["--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"],
+    ...["--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"],
     ...["--uid", `${uid}`, "--gid", `${gid}`, "--cap-drop", "ALL", "--hostname", "localhost", "--new-session"],
     // As pid 1, init.sh is tied to jidoka's life before it runs, and bubblewrap outlives all that it started.
     ...["--die-with-parent", "--as-pid-1"],
     ...["--proc", "/proc", "--dev", "/dev", "--perms", "1777", "--tmpfs", "/tmp", "--symlink", "../tmp", "/var/tmp"],
+    // The kernel lets root write its settings with no capability.
+    ...(process.getuid?.() === 0 ? ["--ro-bind", "/proc/sys", "/proc/sys"] : []),
     ...["--ro-bind", assetsFolder(), `${KIT}/bin`],
   ];
 }
@@ -70,26 +73,32 @@ export async function openBubblewrap(settings: SandboxSettings, host: SandboxHos
   const places = placesBeside([...view.hidden, ...view.shown]);
   const secrets = secretsIn(view);
   const common = isolation();
+  // The system's own starts faster than a version manager's shim.
+  const perl = findProgram("perl", { PATH: `/usr/bin:${view.env.PATH}` });
 
   const mounts = ({ read, programs }: Partial<SandboxedCommand>) => [
     ...common,
-    ...mountsOf(view.with(read, programs), secrets, fileWith(host.stateFolder, "")),
+    ...mountsOf(view.with(read, programs), secrets, (content) => fileWith(host.stateFolder, content)),
     ...["--ro-bind", passwdFile(host.stateFolder, places.home), "/etc/passwd"],
   ];
-  const forgetProbe = await probe(bwrap, host.stateFolder, () => ["--unshare-net", ...mounts({})]);
+  const forgetProbe = await probe(bwrap, host.stateFolder, () => mounts({}));
 
   return {
     type: "bubblewrap",
-    gatewayUrl: null,
+    gatewayUrl: GATEWAY_URL,
     pathOf: (place) => places[place],
-    async start(command) {
-      refuseImageServices(command.services);
+    start: wired(host, (command, wiring) => {
+      if (wiring && !perl) throw missingProgram("perl", "A sandbox that may reach the network", host.env);
       const { workspace, home, artifacts } = command.places;
-      const { hosts, registries, gateway } = command.network;
-      const env = environmentOf(command, places.home, view.env);
+      const env = environmentOf(
+        command,
+        places.home,
+        view.env,
+        wiring && { ...wiring.env, JIDOKA_RELAY_PERL: perl ?? "" },
+      );
       const options = [
-        ...(hosts.length > 0 || registries || gateway ? [] : ["--unshare-net"]),
         ...mounts(command),
+        ...Object.entries(wiring?.mounts ?? {}).flatMap(([inside, path]) => ["--ro-bind", path, inside]),
         ...[command.workspaceWritable ? "--bind" : "--ro-bind", workspace, places.workspace],
         ...["--bind", home, places.home],
         ...(artifacts === undefined ? [] : ["--bind", artifacts, places.artifacts]),
@@ -100,6 +109,6 @@ export async function openBubblewrap(settings: SandboxSettings, host: SandboxHos
         forgetProbe();
         return startFault(output);
       });
-    },
+    }),
   };
 }

@@ -26,10 +26,13 @@ export function pick(env: NodeJS.ProcessEnv, names: string[]): Record<string, st
 export function environmentOf(
   command: SandboxedCommand,
   home: string,
-  ...layers: Record<string, string>[]
+  ...layers: (Record<string, string> | undefined)[]
 ): Record<string, string> {
   const env: Record<string, string> = { LANG: "C.UTF-8", TERM: "dumb", USER: "agent", LOGNAME: "agent", HOME: home };
   Object.assign(env, ...layers, serviceVariables(command.services), command.env);
+  // A command's own options for Java are added to those that lead it to the proxy.
+  const java = [...layers, command.env].flatMap((layer) => layer?.JAVA_TOOL_OPTIONS ?? []);
+  if (java.length > 1) env.JAVA_TOOL_OPTIONS = java.join(" ");
   const bad = Object.entries(env).find(([name, value]) => !/^[^=\0]+$/.test(name) || value.includes("\0"));
   if (!bad) return env;
   throw new JidokaError("bad_variable", {

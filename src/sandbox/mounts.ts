@@ -1,6 +1,6 @@
-import { existsSync, lstatSync } from "node:fs";
+import { existsSync, lstatSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { holds } from "./links.js";
+import { holds, realOf } from "./links.js";
 import type { Place } from "./sandbox.js";
 import { entriesOf, type View } from "./view.js";
 
@@ -10,6 +10,7 @@ const SYSTEM_CREDENTIALS = [
   "/etc/pip.conf",
   "/etc/environment",
   "/etc/apt/auth.conf",
+  "/etc/gitconfig",
   "/etc/maven/settings.xml",
 ];
 const READABLE_BY_ALL = 0o004;
@@ -35,14 +36,26 @@ function ownerOnlyIn(folder: string): string[] {
   });
 }
 
+/** Settings with no secret in them stay, since the tool may need them. */
+function holdsSecret(file: string): boolean {
+  try {
+    const text = readFileSync(file, "utf8").replace(/<!--[^]*?-->/g, "");
+    return (
+      /token|passw|passphrase|_auth|secret|key\b|:\/\/[^/\s]*@/i.test(text) || /\/(\.env|credentials[^/]*)$/.test(file)
+    );
+  } catch {
+    return false;
+  }
+}
+
 /** The secrets within the system's folders and the toolchains. */
 export function secretsIn(view: View): string[] {
-  const system = SYSTEM_CREDENTIALS.filter((file) => lstatSync(file, { throwIfNoEntry: false })?.size);
-  return [...new Set([...system, ...view.credentialFiles(), ...(process.getuid?.() === 0 ? ownerOnlyIn("/etc") : [])])];
+  const settings = [...SYSTEM_CREDENTIALS, ...view.credentialFiles()].filter(holdsSecret).map(realOf);
+  return [...new Set([...settings, ...(process.getuid?.() === 0 ? ownerOnlyIn("/etc") : [])])];
 }
 
 /** Bubblewrap's arguments for a view, outer folders first. Secret files read as empty, and hidden folders too. */
-export function mountsOf(view: View, secrets: string[], emptyFile: string): string[] {
+export function mountsOf(view: View, secrets: string[], fileWith: (content: string) => string): string[] {
   const covered = [...new Set([...view.hidden, ...secrets])].filter(
     (path) => path !== "/" && view.sees(dirname(path)) && !view.shown.has(path) && existsSync(path),
   );
@@ -53,7 +66,9 @@ export function mountsOf(view: View, secrets: string[], emptyFile: string): stri
   const steps: [path: string, ...words: string[]][] = [
     ...shown.map((path): [string, ...string[]] => [path, "--ro-bind-try", path]),
     ...covered.map((path): [string, ...string[]] =>
-      folders.includes(path) ? [path, "--tmpfs"] : [path, "--ro-bind", emptyFile],
+      folders.includes(path)
+        ? [path, "--tmpfs"]
+        : [path, "--ro-bind", fileWith(path.endsWith("settings.xml") ? "<settings/>" : "")],
     ),
     ...[...view.links].flatMap(([path, target]): [string, ...string[]][] =>
       view.sees(path) ? [] : [[path, "--symlink", target]],

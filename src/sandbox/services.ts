@@ -25,6 +25,6 @@ export function refuseImageServices(services: ServiceSettings[] = []): void {
   if (!service) return;
   throw new JidokaError("service_needs_container", {
     message: `The service ${service.name} is an image, and this sandbox cannot run one.`,
-    next: `Set sandbox.type to container, or give services.${service.name} a \`run\` command in place of \`image\`.`,
+    next: `Use the bubblewrap or container sandbox, or give services.${service.name} a \`run\` command in place of \`image\`.`,
   });
 }

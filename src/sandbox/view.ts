@@ -1,4 +1,4 @@
-import { closeSync, type Dirent, existsSync, lstatSync, openSync, readdirSync, readSync } from "node:fs";
+import { closeSync, type Dirent, existsSync, openSync, readdirSync, readSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import { findProgram } from "../system/files.js";
@@ -102,7 +102,7 @@ export class View {
     const prefixes = new Set([...this.shown, ...[...this.#searched].map(dirname)]);
     return [...prefixes]
       .flatMap((prefix) => CREDENTIAL_FILES.map((file) => join(prefix, file)))
-      .filter((file) => this.sees(file) && existsSync(file) && lstatSync(file).isFile() && !this.shown.has(file));
+      .filter((file) => this.sees(file) && existsSync(file) && !this.shown.has(file));
   }
 
   #follow(path: string, from?: string): string | undefined {
