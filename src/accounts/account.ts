@@ -1,4 +1,5 @@
 import { homedir } from "node:os";
+import stripJsonComments from "strip-json-comments";
 import { type Json, parseRecord } from "../agents/json.js";
 import { JidokaError } from "../core/errors.js";
 import type { ProviderSettings } from "../core/settings.js";
@@ -39,6 +40,8 @@ export interface Owner {
   name: string;
   settings: ProviderSettings;
   env: NodeJS.ProcessEnv;
+  /** The models that roles will ask for; undefined stands for the CLI's default. */
+  models?: (string | undefined)[];
 }
 
 export const homeOf = (env: NodeJS.ProcessEnv): string => env.HOME || homedir();
@@ -50,7 +53,7 @@ export const badSettings = (path: string, why: string) =>
 
 /** One of the user's JSON files; empty if there is none. A parser's message could quote a key, so none is passed on. */
 export function readJson(path: string): Json {
-  const parsed = parseRecord(readText(path)?.trim() || "{}");
+  const parsed = parseRecord(stripJsonComments(readText(path)?.trim() || "{}", { trailingCommas: true }));
   if (!parsed) throw badSettings(path, "is not a JSON object");
   return parsed;
 }

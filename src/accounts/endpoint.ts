@@ -1,3 +1,4 @@
+import { type Json, string } from "../agents/json.js";
 import { JidokaError } from "../core/errors.js";
 import type { Gateway } from "../sandbox/sandbox.js";
 
@@ -28,17 +29,37 @@ export interface Route {
   /** What to tell the CLI. */
   baseUrl: string;
   key: string;
+  headers: Json;
   reach: { hosts: string[]; secrets: string[]; gateway?: Gateway };
 }
 
-/** How a CLI with an API key reaches its model: through the sandbox's gateway, holding a dummy, if there is one. */
-export function route(baseUrl: string, key: string, header: KeyHeader, gatewayUrl: string | null): Route {
-  if (gatewayUrl === null) return { baseUrl, key, reach: { hosts: [hostOf(baseUrl)], secrets: [key] } };
+/** The values of the headers that look like credentials. */
+export const headerSecrets = (headers: Json): string[] =>
+  Object.entries(headers).flatMap(([name, value]) => (/auth|key|token|secret/i.test(name) ? [string(value)] : []));
+
+/**
+ * How a CLI with an API key reaches its model. Where the sandbox has a gateway, that adds the key and the user's own
+ * `headers`, and the CLI holds a dummy.
+ */
+export function route(
+  baseUrl: string,
+  key: string,
+  header: KeyHeader,
+  gatewayUrl: string | null,
+  headers: Json = {},
+): Route {
+  const secrets = [key, ...headerSecrets(headers)];
+  if (gatewayUrl === null) return { baseUrl, key, headers, reach: { hosts: [hostOf(baseUrl)], secrets } };
   const { origin, pathname } = parse(baseUrl);
-  const gateway = { upstream: origin, headers: { [header]: header === "authorization" ? `Bearer ${key}` : key } };
+  const added = Object.entries({ [header]: header === "authorization" ? `Bearer ${key}` : key, ...headers });
+  const gateway = {
+    upstream: origin,
+    headers: Object.fromEntries(added.map(([name, it]) => [name.toLowerCase(), string(it)])),
+  };
   return {
     baseUrl: gatewayUrl.replace(/\/$/, "") + pathname.replace(/\/$/, ""),
     key: DUMMY_KEY,
-    reach: { hosts: [], secrets: [key], gateway },
+    headers: {},
+    reach: { hosts: [], secrets, gateway },
   };
 }

@@ -6,7 +6,7 @@ const NO_CREDIT =
 const NO_LOGIN =
   /not logged in|(invalid|incorrect|no|missing)[_ ](x-)?api[_ -]key|api key (is )?(not valid|missing)|missing environment variable|unauthori[sz]ed|unauthenticated|authentication[_ ](failed|error|required)|token (has been revoked|has expired|could not be refreshed)/i;
 const QUOTA =
-  /usage[_ ]limit|hit your [\w -]{0,30}limit|(daily|weekly|monthly) (quota|limit)|exhausted your|quota (exceeded|reached)/i;
+  /usage[_ ]limit|hit your [\w -]{0,30}limit|(daily|weekly|monthly) (quota|limit)|exhausted your|quota (exceeded|reached)|RESOURCE_EXHAUSTED.{0,200}Resets in/i;
 const TOO_LONG =
   /prompt is too long|context[_ ](window|length)|input token count.{0,40}exceeds|input exceeds the maximum length/i;
 const TRANSIENT =

@@ -59,7 +59,7 @@ export const SUPPORT: Record<CliType, Support> = {
     run: true,
     hook: false,
     liveContext: true,
-    options: ROLE_OPTIONS,
+    options: ["model", "thinking", "tools", "mcp"],
   },
   gemini: {
     title: "Gemini CLI",

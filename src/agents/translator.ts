@@ -38,7 +38,7 @@ export interface Reader {
   /** Translates a line of the CLI's session file. Lines of earlier calls come before the first `event`. */
   sessionEvent?(line: Json): AgentEvent[];
   /** Hears a line of stderr, and ends a call that the CLI would go on retrying for minutes. */
-  giveUp?(line: string): AgentEnding | undefined;
+  giveUp?(line: string, now: number): AgentEnding | undefined;
   /** Whether a tool may be running, where the CLI does not announce its start. */
   busy?(): boolean;
   usage(): Usage;
@@ -53,6 +53,9 @@ export interface Translator {
   /** Lines that carry a piece of a text. They stay out of the log, where half a secret could not be recognised. */
   fragments?: RegExp;
 }
+
+/** Of a longer answer only the end is kept, which is where its envelope is. */
+export const LONGEST_ANSWER = 2 << 20;
 
 export const unknownUsage = (): Usage => ({
   tokens: null,

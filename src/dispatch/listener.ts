@@ -1,5 +1,5 @@
 import { parseRecord } from "../agents/json.js";
-import type { Exit, Reader } from "../agents/translator.js";
+import { type Exit, LONGEST_ANSWER, type Reader } from "../agents/translator.js";
 import type { AgentEnding, AgentEvent } from "../core/agent-events.js";
 import type { Redactor } from "../core/redact.js";
 import { clip, headline } from "../core/text.js";
@@ -8,7 +8,6 @@ import { Lines, Tail } from "./lines.js";
 import type { SessionFile } from "./session-file.js";
 
 const EVENT_CHARACTERS = 2000;
-const ANSWER_CHARACTERS = 2 << 20;
 /** Past this many, stray lines are only logged. */
 const MOST_STRAY_EVENTS = 200;
 /** An id goes back into the CLI's arguments on a resume. */
@@ -41,7 +40,7 @@ export class Listener {
     this.conversationId = conversationId;
     this.#parts = parts;
     const stream = (limit: number) => ({ lines: new Lines(), safe: parts.redactor.stream(), tail: new Tail(limit) });
-    this.#out = stream(ANSWER_CHARACTERS);
+    this.#out = stream(LONGEST_ANSWER);
     this.#err = stream(EVENT_CHARACTERS);
     this.#sessionEvents();
   }
@@ -70,7 +69,8 @@ export class Listener {
   stderr(chunk: string): void {
     const { reader } = this.#parts;
     this.#keep(this.#err.tail, this.#err.safe.push(chunk));
-    if (reader.giveUp) for (const line of this.#err.lines.push(chunk)) this.verdict ??= reader.giveUp(String(line));
+    if (reader.giveUp)
+      for (const line of this.#err.lines.push(chunk)) this.verdict ??= reader.giveUp(String(line), Date.now());
   }
 
   notice(text: string): void {

@@ -3,26 +3,28 @@ import { cliLauncher, commandLauncher, findCli } from "../accounts/programs.js";
 import { pick } from "../agents/json.js";
 import { type CliType, SUPPORT } from "../agents/support.js";
 import type { Translator } from "../agents/translator.js";
-import { JidokaError } from "../core/errors.js";
 import { secretsIn } from "../core/redact.js";
 import type { ProviderSettings, ProviderType } from "../core/settings.js";
 import { findProgram } from "../system/files.js";
 import { callAgent } from "./call.js";
 import type { Provider, ProviderHost } from "./types.js";
 
-type Modules = [{ translator: Translator }, { openAccount(owner: Owner): Account | Promise<Account> }];
+type Modules = [{ translator: Translator }, { openAccount(owner: Owner, program: string): Account | Promise<Account> }];
 
-const MODULES: Partial<Record<CliType, () => Promise<Modules>>> = {
+const MODULES: Record<CliType, () => Promise<Modules>> = {
   claude: () => Promise.all([import("../agents/claude.js"), import("../accounts/claude.js")]),
+  codex: () => Promise.all([import("../agents/codex.js"), import("../accounts/codex.js")]),
+  pi: () => Promise.all([import("../agents/pi.js"), import("../accounts/pi.js")]),
+  opencode: () => Promise.all([import("../agents/opencode.js"), import("../accounts/opencode.js")]),
+  gemini: () => Promise.all([import("../agents/gemini.js"), import("../accounts/google.js")]),
+  antigravity: () => Promise.all([import("../agents/antigravity.js"), import("../accounts/google.js")]),
 };
 
 async function openCli(type: CliType, owner: Owner, host: ProviderHost) {
   const path = findCli(type, owner, host.repository);
-  const load = MODULES[type];
-  if (!load) throw new JidokaError("provider_missing", { message: `${type} is not supported yet.` });
-  const [{ translator }, { openAccount }] = await load();
+  const [{ translator }, { openAccount }] = await MODULES[type]();
   const launcher = cliLauncher(path, [homeOf(host.env), host.stateFolder, host.repository]);
-  return { translator, launcher, account: await openAccount(owner), support: SUPPORT[type] };
+  return { translator, launcher, account: await openAccount(owner, path), support: SUPPORT[type] };
 }
 
 async function openCommand(owner: Owner, host: ProviderHost) {
@@ -34,7 +36,7 @@ async function openCommand(owner: Owner, host: ProviderHost) {
 
 /** Finds a provider's program and account, or throws what is missing. It starts no agent. */
 export async function openProvider(name: string, settings: ProviderSettings, host: ProviderHost): Promise<Provider> {
-  const owner = { name, settings, env: host.env };
+  const owner = { name, settings, env: host.env, models: host.models };
   const parts = await (settings.type === "command" ? openCommand(owner, host) : openCli(settings.type, owner, host));
   const agent = { ...parts, env: pick(host.env, settings.env), secrets: secretsIn(host.env) };
   return {

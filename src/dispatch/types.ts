@@ -8,6 +8,8 @@ export interface ProviderHost {
   stateFolder: string;
   /** The user's checkout, against which a `command` provider's relative paths are read. */
   repository: string;
+  /** The models of the roles that use the provider (undefined for the default). In pi and opencode they decide who pays. */
+  models?: (string | undefined)[];
 }
 
 export interface Conversation {

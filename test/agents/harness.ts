@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { openProvider } from "../../src/dispatch/provider.js";
 import { openSandbox } from "../../src/sandbox/open.js";
+import { realCli } from "../support/real-clis.js";
 import { scratch, writeFiles } from "../support/scratch.js";
 
 export const ROLE = { provider: "it", prompt: "", extensions: [], mcp: {}, writes: ["**"], network: [] };
@@ -51,6 +52,14 @@ export function desk() {
     call,
     write: (files) => writeFiles(folder.path, files),
     read: (path) => (existsSync(at(path)) ? readFileSync(at(path), "utf8") : undefined),
+    /** A real CLI, pointed at a scripted model. */
+    async real(type, model, options) {
+      const cli = realCli(type, model, options);
+      writeFiles(env.HOME, cli.files);
+      Object.assign(env, cli.env);
+      const provider = await open(cli.provider);
+      return { provider, call: (more = {}) => call(provider, { ...more, role: { ...cli.role, ...more.role } }) };
+    },
     /** A `command` provider that runs this shell script. */
     script(body, settings = {}) {
       writeFiles(folder.path, { "tools/agent.sh": body });
