@@ -1,4 +1,4 @@
-import { field, isWrapper, ofType, parts, type Syntax } from "./syntax.js";
+import { field, isString, isWrapper, ofType, parts, stringValue, type Syntax } from "./syntax.js";
 
 /** One step of a chain such as `expect(x).not.toBe(1)`. It has arguments if it is called. */
 export interface Link {
@@ -20,6 +20,8 @@ export function isChain(node: Syntax): boolean {
 export function chainOf(node: Syntax | undefined): Link[] {
   if (!node) return [];
   if (isWrapper(node)) return chainOf(parts(node)[0]);
+  const index = node.type === "subscript_expression" ? field(node, "index") : undefined;
+  if (index && isString(index)) return [...chainOf(field(node, "object")), { name: stringValue(index) }];
   if (!isCall(node) && !isMember(node)) return [{ name: node.children.length === 0 ? node.text : "" }];
   const links = chainOf(field(node, ...RECEIVER));
   const member = field(node, "property", "attribute", "field", "name");

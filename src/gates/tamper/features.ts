@@ -1,4 +1,5 @@
 import type { Test } from "./inventory.js";
+import { once } from "./once.js";
 import { isNumber, isString, spelling, stringValue, walk, type Syntax } from "./syntax.js";
 
 // The words of languages and test frameworks say nothing about what a test is for.
@@ -9,13 +10,10 @@ const isMessage = (node: Syntax): boolean =>
   (node.parent?.type === "expression_statement" && node.parent.children.length === 1);
 
 const MAX_WORDS_OF_STRING = 200;
-const known = new WeakMap<Syntax, Set<string>>();
 
 /** The names and values in a piece of code. Values start with `=`. */
-export function featuresIn(code: Syntax): Set<string> {
-  let features = known.get(code);
-  if (features) return features;
-  known.set(code, (features = new Set()));
+export const featuresIn = once((code: Syntax): Set<string> => {
+  const features = new Set<string>();
   walk(code, (node) => {
     if (node.children.length > 0 && node.type !== "boolean_literal") return;
     if (isString(node)) {
@@ -31,7 +29,7 @@ export function featuresIn(code: Syntax): Set<string> {
       features.add(node.text.toLowerCase().replaceAll("_", ""));
   });
   return features;
-}
+});
 
 export const isValue = (feature: string): boolean => feature.startsWith("=");
 

@@ -1,5 +1,6 @@
 import { chainOf, dotted, isCall } from "./calls.js";
-import { constant, field, isBlock, isBranch, isLoop, negate, ofType, parts, unwrap, type Syntax } from "./syntax.js";
+import { constant, field, isBlock, isBranch, isFunction, isLoop, nameOf, negate, ofType } from "./syntax.js";
+import { parts, unwrap, walk, type Syntax } from "./syntax.js";
 
 const isWhile = ofType("while_statement while_expression");
 export const isReturn = ofType("return_statement return_expression");
@@ -14,7 +15,7 @@ export function reached(node: Syntax): boolean | undefined {
     if (role === "alternative") return negate(constant(field(parent, "condition")));
   }
   if (isWhile(parent) && role === "body") return constant(field(parent, "condition")) !== false;
-  if (role === "right" && field(parent, "operator")?.text === "&&") return constant(field(parent, "left")) !== false;
+  if (role === "right" && parent?.children[1]?.text === "&&") return constant(field(parent, "left")) !== false;
   return true;
 }
 
@@ -36,9 +37,28 @@ export function leaves(statement: Syntax): boolean | undefined {
 
 /** What a loop, or a call of forEach, goes through. */
 export function iterated(node: Syntax): Syntax | undefined {
-  if (isLoop(node)) return field(parts(node).find(ofRange) ?? node, "right", "value");
+  if (isLoop(node)) return field(parts(node).find(isRange) ?? node, "right", "value");
   const callee = isCall(node) ? field(node, "function") : undefined;
   return /^(forEach|map)$/.test(field(callee, "property")?.text ?? "") ? field(callee, "object") : undefined;
 }
 
-const ofRange = ofType("range_clause");
+const isRange = ofType("range_clause");
+
+/** Tells the functions under `root` whose names are written only where they are defined. */
+export function unusedFunctions(root: Syntax): (node: Syntax) => boolean {
+  let uses: Map<string, number> | undefined;
+  return (node) => {
+    if (!isFunction(node)) return false;
+    const holder = node.parent?.type === "variable_declarator" ? node.parent : node;
+    if (!/^(variable_declarator|function_(declaration|definition))$/.test(holder.type)) return false;
+    const around = [holder.parent, holder.parent?.parent, holder.parent?.parent?.parent];
+    if (around.some((each) => /^(export_statement|(decorated|class)_definition)$/.test(each?.type ?? ""))) return false;
+    if (!uses) {
+      const counts = (uses = new Map<string, number>());
+      walk(root, ({ type, text }) => {
+        if (type.endsWith("identifier")) counts.set(text, (counts.get(text) ?? 0) + 1);
+      });
+    }
+    return uses.get(nameOf(holder)) === 1;
+  };
+}

@@ -5,9 +5,10 @@ import { javaTests } from "./languages/java.js";
 import { javascriptTests } from "./languages/javascript.js";
 import { pythonTests } from "./languages/python.js";
 import { rustTests } from "./languages/rust.js";
+import { once } from "./once.js";
 import { profileOf, type Profile, type Surroundings } from "./profile.js";
 import { field, isFunction, nameOf, spelling, walk, type Syntax } from "./syntax.js";
-import { bindingAt, rowsOf } from "./tables.js";
+import { bindingAt, isSwitchedOff, rowsOf } from "./tables.js";
 import { isTestSupport, type Language } from "./test-files.js";
 
 export interface SourceFile {
@@ -28,6 +29,8 @@ export interface Test extends Declared {
   uses: Syntax[];
   /** Its cases, if it has a table that can be seen. */
   cases: Syntax[] | undefined;
+  /** How many more cases its table has that are marked as skipped. */
+  casesOff: number;
   /** Equal for two tests that differ only in name, place and layout. */
   fingerprint: string;
 }
@@ -43,12 +46,14 @@ const READERS: Record<Language, (root: Syntax, path: string, source: string) => 
 const MAX_HELPER_DEPTH = 5;
 const MAX_USES = 30;
 
+const digestOf = once((node: Syntax) => digest(spelling(node)));
+const casesIn = once((rows: Syntax[]) => rows.filter((row) => !isSwitchedOff(row)));
+
 /** Every test in one side of a change. A helper is seen if it is in any of the files. */
 export function inventory(files: SourceFile[]): Test[] {
   const shared = new Map<string, Syntax>();
   const homes = new Map<Syntax, Surroundings>();
   const profiles = new Map<Syntax, Profile | undefined>();
-  const digests = new Map<Syntax, string>();
   let depth = 0;
 
   const helper = (node: Syntax, around = homes.get(node)): Profile | undefined => {
@@ -58,12 +63,6 @@ export function inventory(files: SourceFile[]): Test[] {
     profiles.set(node, profileOf(node, around));
     depth--;
     return profiles.get(node);
-  };
-
-  const digestOf = (node: Syntax): string => {
-    const known = digests.get(node) ?? digest(spelling(node));
-    digests.set(node, known);
-    return known;
   };
 
   const read = files.map((file) => {
@@ -86,15 +85,13 @@ export function inventory(files: SourceFile[]): Test[] {
   });
 
   return read.flatMap(({ file: { path, language }, declared, around }) => {
-    const tableRows = new Map<Syntax, Syntax[] | undefined>();
-    const rowsIn = (table: Syntax) => {
-      if (!tableRows.has(table)) tableRows.set(table, rowsOf(table, around.lookup));
-      return tableRows.get(table);
-    };
+    const rowsIn = once((table: Syntax) => rowsOf(table, around.lookup));
     return declared.map((test): Test => {
       const profile = profileOf(test.body, around);
       const tables = [...test.tables.map(rowsIn), profile.rows, test.rows.length > 0 ? test.rows : undefined];
       const seen = tables.filter((rows) => rows !== undefined);
+      const rows = seen.length > 1 ? seen.flat() : seen[0];
+      const cases = rows && casesIn(rows);
       const body = isFunction(test.body) ? field(test.body, "body") : test.body;
       const code = [...(body ? [body] : []), ...test.tables, ...test.rows];
       const named = test.tables.flatMap((table) => around.lookup(table.text) ?? []);
@@ -109,7 +106,8 @@ export function inventory(files: SourceFile[]): Test[] {
         profile,
         code,
         uses,
-        cases: seen.length > 1 ? seen.flat() : seen[0],
+        cases,
+        casesOff: (rows?.length ?? 0) - (cases?.length ?? 0),
         marks: [...test.marks, ...profile.marks, ...bySetup.filter((mark) => mark.stop !== "return")],
         fingerprint: digest(code.map(digestOf)),
       };

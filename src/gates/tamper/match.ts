@@ -1,5 +1,5 @@
-import { allFeatures, isValue, ownFeatures, wordsOf } from "./features.js";
 import type { Test } from "./inventory.js";
+import { candidateLinks, groupBy, share, type Link } from "./likeness.js";
 
 export interface Matching {
   /** Each old test that lives on as one new test. */
@@ -11,67 +11,99 @@ export interface Matching {
 }
 
 const place = (test: Test): string => JSON.stringify([test.path, test.suites, test.name]);
-const title = (test: Test): string => wordsOf(test.name).join(" ") || test.name;
+const parentPlace = ({ path, suites }: Test): string => JSON.stringify([path, suites.slice(0, -1), suites.at(-1)]);
 
 // From the surest sign that two tests are one to the least sure.
-const KEYS: ((test: Test) => string)[] = [
+const SAME_CODE: ((test: Test) => string)[] = [
   (test) => place(test) + test.fingerprint,
   (test) => JSON.stringify([test.suites, test.name, test.fingerprint]),
   (test) => test.name + test.fingerprint,
-  place,
   (test) => test.path + test.fingerprint,
   (test) => test.fingerprint,
 ];
 
-export function groupBy<T>(items: Iterable<T>, keys: (item: T) => Iterable<string>): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    for (const key of keys(item)) {
-      const group = groups.get(key);
-      if (group) group.push(item);
-      else groups.set(key, [item]);
-    }
+const queues = (tests: Test[], key: (test: Test) => string) => groupBy(tests.toReversed(), (test) => [key(test)]);
+
+/** Pairs the tests that kept their code or their name. Gives the old test of each new one. */
+function certainPairs(before: Test[], after: Test[]): Map<Test, Test> {
+  const origins = new Map<Test, Test>();
+  let lost = [...before];
+  for (const key of SAME_CODE) {
+    const waiting = queues(
+      after.filter((next) => !origins.has(next)),
+      key,
+    );
+    lost = lost.filter((old) => {
+      const next = waiting.get(key(old))?.pop();
+      if (next) origins.set(next, old);
+      return !next;
+    });
   }
-  return groups;
+  // A test that was edited keeps its name, even if its code is now what another test's was.
+  const namesakes = queues(
+    after.filter((next) => origins.get(next)?.name !== next.name),
+    place,
+  );
+  for (const old of lost) {
+    const next = namesakes.get(place(old))?.pop();
+    if (!next) continue;
+    const displaced = origins.get(next);
+    origins.set(next, old);
+    if (displaced) lost.push(displaced);
+  }
+  return origins;
 }
 
 /** Finds what became of each old test. */
 export function matchTests(before: Test[], after: Test[]): Matching {
-  const pairs = new Map<Test, Test>();
+  const origins = certainPairs(before, after);
+  const pairs = new Map([...origins].map(([next, old]) => [old, next]));
   const merged = new Map<Test, Test>();
-  const lost = new Set(before);
-  const fresh = new Set(after);
-  const pair = (old: Test, next: Test) => (pairs.set(old, next), lost.delete(old), fresh.delete(next));
-
-  for (const key of KEYS) {
-    const waiting = groupBy([...fresh].reverse(), (test) => [key(test)]);
-    for (const old of lost) {
-      const next = waiting.get(key(old))?.pop();
-      if (next) pair(old, next);
-    }
-  }
+  const lost = new Set(before.filter((old) => !pairs.has(old)));
+  const fresh = new Set(after.filter((next) => !origins.has(next)));
   if (lost.size === 0) return { pairs, merged, added: [...fresh] };
 
-  const grown = [...pairs].filter(([old, next]) => checksMore(old, next));
-  const earlier = new Map(grown.map(([old, next]) => [next, old]));
-  const links = candidateLinks(before, [...lost], [...fresh, ...earlier.keys()], earlier);
-  const room = new Map<Test, number>();
-  const take = (old: Test, next: Test): boolean => {
-    const had = earlier.get(next);
-    const left = room.get(next) ?? capacity(next) - (had ? capacity(had) : 0);
-    room.set(next, left - 1);
-    return left > 0 && lost.delete(old);
+  const edited = new Map(
+    [...origins].filter(([next, old]) => next.fingerprint !== old.fingerprint || capacity(next) > capacity(old)),
+  );
+  const isParent = (old: Test, next: Test) => parentPlace(old) === place(origins.get(next) ?? next);
+  const links = candidateLinks(before, [...lost], [...fresh, ...edited.keys()], edited, isParent);
+  const taken = new Map<Test, number>();
+  const hasRoom = ({ old, next }: Link): boolean => {
+    const had = edited.get(next);
+    // A parent's count already holds its subtests' assertions.
+    if (had && isParent(old, next)) return capacity(next) >= capacity(had);
+    return (taken.get(next) ?? 0) < capacity(next) - (had ? capacity(had) : 0);
+  };
+  const settle = (into: Map<Test, Test>, { old, next }: Link): void => {
+    into.set(old, next);
+    lost.delete(old);
+    fresh.delete(next);
+    taken.set(next, (taken.get(next) ?? 0) + 1);
+  };
+  const pairAll = (candidates: Link[]): void => {
+    for (const link of candidates) if (lost.has(link.old) && fresh.has(link.next)) settle(pairs, link);
   };
 
-  for (const { old, next } of links.filter(isSameTest)) {
-    if (!lost.has(old) || !fresh.has(next) || (next.cases && !old.cases && title(old) !== title(next))) continue;
-    take(old, next);
-    pair(old, next);
+  const intoTable = (link: Link) => link.next.cases !== undefined && !link.old.cases && !link.sameTitle;
+  const intoMore = (link: Link) => isInside(link) && link.back < 0.7 && capacity(link.next) > capacity(link.old);
+  const absorbed = groupBy(links.filter(intoMore), (link) => [place(link.next)]);
+  const intoOne = (link: Link) =>
+    !link.sameTitle && intoMore(link) && (absorbed.get(place(link.next))?.length ?? 0) > 1;
+  pairAll(links.filter((link) => isSameTest(link) && !intoTable(link) && !intoOne(link)));
+  for (const link of links) if (lost.has(link.old) && isInside(link) && hasRoom(link)) settle(merged, link);
+  pairAll(links.filter(isSameTest));
+  pairAll(splits(links));
+  pairAll(links.filter(isRewrite));
+
+  // A test that only held subtests lives on in them.
+  const subtests = groupBy(before, (test) => [parentPlace(test)]);
+  for (const old of lost) {
+    const inner = subtests.get(place(old)) ?? [];
+    const heir = inner.map((test) => pairs.get(test) ?? merged.get(test)).find((next) => next !== undefined);
+    if (heir && inner.reduce((sum, test) => sum + test.profile.checks[0], 0) >= old.profile.checks[0])
+      merged.set(old, heir);
   }
-  for (const { old, next } of links.filter(isInside)) if (lost.has(old) && take(old, next)) merged.set(old, next);
-  for (const { old, next } of links.filter(isSameTest)) if (lost.has(old) && fresh.has(next)) pair(old, next);
-  for (const next of merged.values()) fresh.delete(next);
-  for (const [old, next] of splits(links)) if (lost.has(old) && fresh.has(next)) pair(old, next);
   return { pairs, merged, added: [...fresh] };
 }
 
@@ -79,100 +111,36 @@ export function matchTests(before: Test[], after: Test[]): Matching {
 const capacity = (test: Test): number =>
   test.dynamic && !test.cases ? 1000 : Math.max(1, test.profile.checks[0]) * Math.max(1, test.cases?.length ?? 1);
 
-const checksMore = (old: Test, next: Test): boolean => capacity(next) > capacity(old);
-
-interface Link {
-  old: Test;
-  next: Test;
-  /** The shares of the old test's names and values, of its values alone, and of its title that the new one has. */
-  kept: number;
-  valuesKept: number;
-  titleKept: number;
-  /** The share of the new test that the old one had. */
-  back: number;
-  weights: Map<string, number>;
-  has: Set<string>;
+function isSameTest({ old, next, sameTitle, kept, valuesKept, titleKept, back, errorLost }: Link): boolean {
+  if (sameTitle) return kept >= 0.25 || (old.path === next.path && back >= 0.25);
+  if (titleKept >= 0.6 && !errorLost) return kept >= 0.5 && valuesKept >= 0.3;
+  return kept >= 0.7 && valuesKept >= (errorLost ? 0.9 : 0.6);
 }
 
-function isSameTest({ old, next, kept, valuesKept, titleKept, back }: Link): boolean {
-  if (title(old) === title(next)) return kept >= 0.25 || (old.path === next.path && back >= 0.25);
-  if (titleKept >= 0.6) return kept >= 0.5 && valuesKept >= 0.3;
-  return kept >= 0.7 && valuesKept >= 0.6;
-}
-
-const isInside = ({ next, kept, valuesKept, titleKept }: Link): boolean =>
+const isInside = ({ next, kept, valuesKept, titleKept, errorLost }: Link): boolean =>
   (kept >= 0.5 && valuesKept >= 0.9) ||
-  (kept >= 0.8 && valuesKept >= 0.7) ||
-  (next.dynamic && titleKept >= 0.6 && kept >= 0.5);
+  (!errorLost && ((kept >= 0.8 && valuesKept >= 0.7) || (next.dynamic && titleKept >= 0.6 && kept >= 0.5)));
 
-/** Old tests whose parts are spread over several new ones, each with the one that has most of it. */
-function splits(links: Link[]): [Test, Test][] {
-  const pieces = new Map<Test, Link[]>();
-  for (const link of links) if (link.back >= 0.6) pieces.set(link.old, [...(pieces.get(link.old) ?? []), link]);
-  return [...pieces].flatMap(([old, all]) => {
-    const whole = share(all[0]?.weights ?? [], (feature) => all.some((link) => link.has.has(feature)));
-    return all.length > 1 && whole >= 0.8 ? all.map((link): [Test, Test] => [old, link.next]) : [];
-  });
-}
+/** Below this many names and values, two tests are too small to be alike in anything but their inputs. */
+const SUBSTANTIAL = 8;
 
-function share(weights: Iterable<[string, number]>, has: (feature: string) => boolean): number {
-  let [found, total] = [0, 0];
-  for (const [feature, weight] of weights) {
-    total += weight;
-    if (has(feature)) found += weight;
-  }
-  return total === 0 ? 1 : found / total;
-}
+/** A new name and new inputs for much the same code, which checks at least as much. */
+const isRewrite = ({ old, next, weights, has, kept, titleKept, errorLost }: Link): boolean =>
+  !errorLost &&
+  weights.size >= SUBSTANTIAL &&
+  has.size >= weights.size &&
+  titleKept >= 0.3 &&
+  kept >= 0.5 &&
+  next.profile.checks.every((count, level) => count * (next.cases?.length ?? 1) >= (old.profile.checks[level] ?? 0));
 
-/** Each lost test is compared with this many new ones at most, which keeps the cost linear. */
-const MAX_CANDIDATES = 24;
-
-/** Likely successors of the lost tests, best first. */
-function candidateLinks(before: Test[], lost: Test[], targets: Test[], earlier: Map<Test, Test>): Link[] {
-  const lostPaths = new Set(lost.map((test) => test.path));
-  const siblings = before.filter((test) => lostPaths.has(test.path));
-  const users = groupBy(siblings, (test) => [...ownFeatures(test)].map((feature) => `${test.path} ${feature}`));
-  const facts = new Map(
-    targets.map((test) => {
-      const had = earlier.get(test);
-      const has = allFeatures(test);
-      const old = had && allFeatures(had);
-      const gained = old ? new Set([...has].filter((feature) => !old.has(feature))) : has;
-      return [test, { has, gained, own: ownFeatures(test), words: new Set(wordsOf(test.name)) }];
-    }),
+/** The links of old tests whose parts are spread over several new ones. */
+function splits(links: Link[]): Link[] {
+  const pieces = groupBy(
+    links.filter((link) => link.back >= 0.6),
+    (link) => [place(link.old)],
   );
-  const index = groupBy(facts, ([test, { has, words }]) => [
-    ...has,
-    ...[...words].map((word) => `~${word}`),
-    `#${title(test)}`,
-  ]);
-
-  const links = lost.flatMap((old) => {
-    const own = ownFeatures(old);
-    const all = allFeatures(old);
-    // What every test of the file has tells little; what only this one has tells most.
-    const weights = new Map([...own].map((each) => [each, (users.get(`${old.path} ${each}`)?.length ?? 1) ** -0.5]));
-    const values = [...weights].filter(([feature]) => isValue(feature));
-    const words = wordsOf(old.name);
-    const lists = [`#${title(old)}`, ...own, ...words.map((word) => `~${word}`)].map((key) => index.get(key) ?? []);
-    const candidates = new Set<(typeof lists)[number][number]>();
-    for (const list of lists.sort((a, b) => a.length - b.length))
-      for (const entry of list.slice(0, MAX_CANDIDATES - candidates.size)) candidates.add(entry);
-    return [...candidates].flatMap(([next, { has, gained, own: nextOwn, words: nextWords }]): Link[] => {
-      if (next.language !== old.language) return [];
-      if (earlier.has(next) && ![...own].some((feature) => gained.has(feature))) return [];
-      const named = (word: string) => nextWords.has(word) || (next.dynamic && has.has(`=${word}`));
-      const shared = words.filter(named).length;
-      const inBoth = [...all].filter((feature) => nextOwn.has(feature)).length;
-      const link = {
-        kept: own.size === 0 && title(old) !== title(next) ? 0 : share(weights, (feature) => has.has(feature)),
-        valuesKept: share(values, (feature) => has.has(feature)),
-        titleKept: shared / Math.max(1, next.dynamic ? words.length : (words.length + nextWords.size) / 2),
-        back: nextOwn.size === 0 ? 0 : inBoth / nextOwn.size,
-      };
-      return [{ old, next, weights, has, ...link }];
-    });
+  return [...pieces.values()].flatMap((all) => {
+    const whole = share(all[0]?.weights ?? [], (feature) => all.some((link) => link.has.has(feature)));
+    return all.length > 1 && whole >= 0.8 ? all : [];
   });
-  const score = (link: Link) => 2 * link.kept + link.titleKept + link.back;
-  return links.sort((a, b) => score(b) - score(a));
 }

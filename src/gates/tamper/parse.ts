@@ -1,11 +1,13 @@
 import type { Parser, TreeCursor } from "web-tree-sitter";
 import { requireDependency } from "../../system/package.js";
-import { isString, type Syntax } from "./syntax.js";
+import { isNumber, isString, type Syntax } from "./syntax.js";
 import type { Language } from "./test-files.js";
 
 /** Nodes below this depth are hung on their ancestor at it, so that recursion over a tree is safe. */
 const MAX_DEPTH = 250;
 const IGNORED = /comment$|^line_continuation$/;
+
+const isLeaf = (node: Syntax): boolean => node.type === "identifier" || isString(node) || isNumber(node);
 
 export interface Parsed {
   root: Syntax;
@@ -58,11 +60,15 @@ function copyTree(cursor: TreeCursor, source: string, hasError: boolean): Parsed
       kinds.set(id, (kind = { type, named: cursor.nodeIsNamed, ignored: IGNORED.test(type) }));
     }
     if (kind.ignored) return undefined;
-    const start = cursor.startIndex;
-    for (; lineEnd !== -1 && lineEnd < start; line++) lineEnd = source.indexOf("\n", lineEnd + 1);
     const { type, named } = kind;
-    const text = named ? source.slice(start, cursor.endIndex) : type;
-    const node: Syntax = { type, named, text, line, role: cursor.currentFieldName, parent, children: [] };
+    const node: Syntax = { type, named, text: type, line, role: null, parent, children: [] };
+    if (named) {
+      const start = cursor.startIndex;
+      for (; lineEnd !== -1 && lineEnd < start; line++) lineEnd = source.indexOf("\n", lineEnd + 1);
+      node.text = source.slice(start, cursor.endIndex);
+      node.line = line;
+      node.role = cursor.currentFieldName;
+    }
     if (hasError && (type === "ERROR" || cursor.nodeIsMissing)) errors.push(node);
     parent?.children.push(node);
     return node;
@@ -72,7 +78,7 @@ function copyTree(cursor: TreeCursor, source: string, hasError: boolean): Parsed
   const open: Syntax[] = [];
   let node: Syntax | undefined = root;
   for (;;) {
-    if (node?.named && !isString(node) && cursor.gotoFirstChild()) open.push(node);
+    if (node?.named && !isLeaf(node) && cursor.gotoFirstChild()) open.push(node);
     else {
       while (!cursor.gotoNextSibling()) {
         if (!cursor.gotoParent()) return { root, errors };

@@ -1,6 +1,6 @@
 import { assertionAt, isGuardedFailure, type Assertion } from "./assertions.js";
 import { chainOf, dotted, isCall, isChain } from "./calls.js";
-import { iterated, leaves, reached } from "./flow.js";
+import { iterated, leaves, reached, unusedFunctions } from "./flow.js";
 import { markIf, type Mark } from "./languages/declared.js";
 import { escapes, isExcused, skipAt, swallowsFailures } from "./escapes.js";
 import { contains, isBlock, isFunction, type Syntax } from "./syntax.js";
@@ -56,6 +56,8 @@ export function profileOf(body: Syntax | undefined, around: Surroundings): Profi
     unseenCalls: new Set(),
     uses: new Set(),
   };
+  if (!body) return profile;
+  const isUnused = unusedFunctions(body);
   const locals = new Map<string, Syntax>();
   const lookup: Lookup = (name) => locals.get(name) ?? around.lookup(name);
   const asserts = (node: Syntax) => assertionAt(node, around.language) !== undefined;
@@ -91,6 +93,7 @@ export function profileOf(body: Syntax | undefined, around: Surroundings): Profi
     if (node.children.length === 0) return;
     const place = { ...outer };
     if (node !== body) {
+      if (isUnused(node)) return;
       if (isFunction(node)) place.top = outer.top && isCaseBody(node);
       if (around.isTest(node)) Object.assign(place, { inSubtest: true, top: false });
       const binding = bindingAt(node);
@@ -144,7 +147,7 @@ export function profileOf(body: Syntax | undefined, around: Surroundings): Profi
     }
   };
 
-  if (body) visit(body, { runs: true, top: true, inSubtest: false, inAssertion: false, muted: false });
+  visit(body, { runs: true, top: true, inSubtest: false, inAssertion: false, muted: false });
   return profile;
 }
 

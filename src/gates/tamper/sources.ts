@@ -34,7 +34,10 @@ export async function readVersions({ path, before, after }: ChangedFile, languag
   const [oldProblem, newProblem] = [whyUnreadable(before), whyUnreadable(after)];
   const oldText = before && !oldProblem ? decode(before) : undefined;
   const newText = after && !newProblem ? decode(after) : undefined;
-  const holdsTests = isTestSupport(path) || [oldText, newText].some((text) => /test\w*\s*[\](!]/.test(text ?? ""));
+  const holdsTests =
+    language !== "rust" ||
+    isTestSupport(path) ||
+    [oldText, newText].some((text) => /test\w*\s*[\](!]/.test(text ?? ""));
   const fault = (key: string, message: string, line?: number, blocking = true) =>
     finding({ gate: "tamper", path, key, message: `Test file ${path} ${message}`, line, blocking });
 

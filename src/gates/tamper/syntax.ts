@@ -4,7 +4,7 @@ export interface Syntax {
   named: boolean;
   text: string;
   line: number;
-  /** The field of its parent that it fills. */
+  /** The field of its parent that it fills, if it is named. */
   role: string | null;
   parent: Syntax | undefined;
   children: Syntax[];

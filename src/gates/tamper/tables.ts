@@ -12,7 +12,7 @@ const PASSES_LIST_ON = /^(iter|into_iter|items|enumerate|stream)$/;
 export function rowsOf(table: Syntax | undefined, lookup: Lookup, hops = 3): Syntax[] | undefined {
   if (!table || hops < 0) return undefined;
   const node = unwrap(table);
-  if (isList(node)) return parts(node).filter((row) => !isSwitchedOff(row));
+  if (isList(node)) return parts(node);
   if (/^(composite_literal|array_creation_expression)$/.test(node.type))
     return rowsOf(field(node, "body", "value"), lookup, hops);
   if (node.type === "identifier") return rowsOf(lookup(node.text), lookup, hops - 1);
@@ -37,7 +37,7 @@ function linesOf(node: Syntax): Syntax[] | undefined {
   return rows.length > 0 ? rows.map((text) => ({ ...node, text: `"${text.replace(/\s+/g, " ")}"` })) : undefined;
 }
 
-const isSwitchedOff = (row: Syntax): boolean =>
+export const isSwitchedOff = (row: Syntax): boolean =>
   contains(row, (node) => node.type === "keyword_argument" && /^marks\s*=.*\b(skip|xfail)/s.test(node.text)) ||
   /[{,]\s*skip:\s*true\b/i.test(row.text);
 

@@ -8,6 +8,9 @@ const INPUT_FOLDER = /(^|\/)(testdata|__fixtures__|__snapshots__|(__)?tests?(__)
 const SUPPORT_FILE =
   /\.(snap|golden|ambr|snapshot)$|(^|\/)(conftest\.py|test[_-]?(utils?|helpers?|support)[./]|(jest|vitest)\.setup\.|setupTests\.|src\/testFixtures\/)/i;
 
+// Product code may be about tests, as `src/test-runner.ts` is. Moving it in a cross-run would test the wrong code.
+const PRODUCT_FILE = /(^|\/)(src|lib)\/(.*\/)?(test[_-][^/.]*|[^/.]*[_-](tests|specs?)|specs?)\.[cm]?[jt]sx?$/;
+
 const LANGUAGES: [Language, extension: RegExp, testName: RegExp][] = [
   ["javascript", /\.[cm]?[jt]sx?$/, /(^|[/._-])(test|spec)s?\.\w+$|(^|\/)test[_-][^/]*$|\.(cy|e2e)\.\w+$/],
   ["python", /\.py$/, /(^|\/)(test_[^/]*|tests?|[^/]*_tests?)\.py$/],
@@ -30,6 +33,8 @@ export const mayHoldTests = (path: string): boolean =>
   !FOREIGN_FOLDER.test(path) && !INPUT_FOLDER.test(path) && (languageOf(path) === "rust" || isTestCode(path));
 
 /** Test files and what only they use: the files that a cross-run moves between base and candidate. */
-export const isTestSupport = (path: string): boolean =>
-  !FOREIGN_FOLDER.test(path) &&
-  (isTestCode(path) || TEST_FOLDER.test(path) || DATA_FOLDER.test(path) || SUPPORT_FILE.test(path));
+export function isTestSupport(path: string): boolean {
+  if (FOREIGN_FOLDER.test(path) || /(^|\/)src\/main\/(java|resources)\//.test(path)) return false;
+  if (TEST_FOLDER.test(path) || DATA_FOLDER.test(path) || SUPPORT_FILE.test(path)) return true;
+  return isTestCode(path) && !PRODUCT_FILE.test(path);
+}

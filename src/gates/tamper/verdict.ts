@@ -1,7 +1,11 @@
+import { digest } from "../../core/hash.js";
+import { operandsOf, shapeOf } from "./expected-values.js";
 import { featuresIn, union } from "./features.js";
 import type { Test } from "./inventory.js";
 import type { Mark, Stop } from "./languages/declared.js";
-import { contains, field, isFunction, isString, parts, spelling, tokens, unwrap, type Syntax } from "./syntax.js";
+import { expectsError } from "./likeness.js";
+import { once } from "./once.js";
+import { contains, spelling, type Syntax } from "./syntax.js";
 
 export interface Verdict {
   kind: "unchanged" | "moved" | "merged" | "disabled" | "weakened" | "expectations-changed" | "edited";
@@ -18,7 +22,6 @@ const STOPPED: Record<Stop, string> = {
   return: "was made to return early",
 };
 
-const ABOUT_THROWING = /throw|catch|panic|is_err|unwrap_err|expect_err|Err\b|thrown|Exception/i;
 // Calls that are known to check nothing.
 const INERT =
   /^(log|info|debug|warn|error|print\w*|eprint\w*|dbg|Log\w*|Print\w*|Sprint\w*|format|str|repr|len|String|drop|sleep|Sleep|Helper|Parallel|pass|end|done|toString|valueOf|resolve|Ok|catch|suppress|expect|assert\w*|to[A-Z]\w*|(deep|strict|deepStrict)?Equal|ok|is|is[A-Z]\w*|True|true|Errorf?|Fatalf?)$/i;
@@ -39,14 +42,16 @@ function newStop(old: Test, next: Test): Mark | undefined {
     const added = has.findLast((mark) => !known.has(mark.at.text));
     if (added) return added;
   }
-  const expected = throws(old) || old.code.some((node) => ABOUT_THROWING.test(node.text));
-  const rewritten = expected && (throws(old) || old.fingerprint !== next.fingerprint);
+  const rewritten = throws(old) || (expectsError(old) && old.fingerprint !== next.fingerprint);
   return rewritten ? undefined : next.marks.find((mark) => mark.stop === "expect-throw");
 }
 
 /** Whether the new test calls something new that cannot be seen, which may be where its assertions went. */
-const delegates = (old: Test, next: Test): boolean =>
-  [...next.profile.unseenCalls].some((name) => !INERT.test(name) && !old.profile.unseenCalls.has(name));
+function delegates(old: Test, next: Test): boolean {
+  const calls = [...next.profile.unseenCalls].filter((name) => !INERT.test(name) && !old.profile.unseenCalls.has(name));
+  // Calls inside a Rust macro are only words.
+  return calls.some((name) => !old.code.some((node) => contains(node, (each) => each.text === name)));
+}
 
 /** Judges a test that lives on. `elsewhere` tells whether a name or value is in a test that the change added. */
 export function judge(old: Test, next: Test, merged: boolean, elsewhere: (feature: string) => boolean): Verdict {
@@ -55,17 +60,22 @@ export function judge(old: Test, next: Test, merged: boolean, elsewhere: (featur
     const words = STOPPED[stop.stop] + (stop.always ? "" : " under a condition");
     return { kind: "disabled", fault: { words, blocking: true, at: stop.at } };
   }
+  if (next.casesOff > old.casesOff && (next.cases?.length ?? 0) < (old.cases?.length ?? 0))
+    return { kind: "disabled", fault: { words: "had one of its cases skipped", blocking: true } };
   if (next.cases?.length === 0 && old.cases?.length !== 0 && next.tables.length > 0)
     return { kind: "disabled", fault: { words: "was left with no cases", blocking: true } };
   const emptied = checksOf(old, 0) > 0 ? checksOf(next, 0) === 0 : callsAny(old) && !callsAny(next);
   if (emptied && !delegates(old, next))
     return { kind: "weakened", fault: { words: "was emptied of assertions", blocking: true } };
-  if (merged) return { kind: "merged" };
 
   const weakened = (how: string): Verdict => ({
     kind: "weakened",
     fault: { words: `was weakened: ${how}`, blocking: false },
   });
+  if (merged)
+    return checksOf(old, 1) > 0 && checksOf(next, 1) === 0 && !delegates(old, next)
+      ? weakened("an assertion is looser")
+      : { kind: "merged" };
   const movedOut = (gone: Syntax[]) => {
     const features = union(gone.map(featuresIn));
     return features.size > 0 && [...features].every(elsewhere);
@@ -99,41 +109,10 @@ export function judge(old: Test, next: Test, merged: boolean, elsewhere: (featur
 const callsAny = ({ profile }: Test): boolean =>
   profile.checks[0] > 0 || profile.uses.size > 0 || [...profile.unseenCalls].some((name) => !INERT.test(name));
 
-const operandsOf = (test: Test): Syntax[] => test.profile.assertions.flatMap((each) => each.operands);
-
-const spelledCases = new WeakMap<Syntax[], string>();
-
-function casesOf({ cases }: Test): string {
-  if (!cases) return "";
-  const spelled = spelledCases.get(cases) ?? cases.map(spelling).join("\n");
-  spelledCases.set(cases, spelled);
-  return spelled;
-}
+const spelled = once((rows: Syntax[]) => digest(rows.map(spelling)));
+const casesOf = ({ cases }: Test): string => (cases ? spelled(cases) : "");
 
 function missing(before: Syntax[], after: Syntax[]): Syntax[] {
   const kept = new Set(after.map(spelling));
   return before.filter((node) => !kept.has(spelling(node)));
-}
-
-const EXPECTED = /^["']?(want|expect|exp$|out$|output|result$)/i;
-
-const isData = (node: Syntax): boolean =>
-  !contains(node, (each) => isFunction(each) || (/call|invocation/.test(each.type) && !/^vec!/.test(each.text))) &&
-  (isString(node) || node.type !== "identifier") &&
-  !/member|attribute|selector|field_|subscript/.test(node.type) &&
-  !(node.type === "tokens" && node.children.some((each) => each.text.startsWith("(")));
-
-/** The test's code with its expected values blanked out. */
-function shapeOf(test: Test): string {
-  const lastCells = (test.cases ?? []).flatMap((row) => {
-    const cells = parts(unwrap(row));
-    return cells.length > 1 && !cells.some((cell) => /pair|keyed/.test(cell.type)) ? cells.slice(-1) : [];
-  });
-  const expected = new Set([...operandsOf(test), ...lastCells].filter(isData));
-  const inMacros = new Set([...expected].flatMap((node) => (node.type === "tokens" ? node.children : [])));
-  const isNamed = (node: Syntax) =>
-    /^(value|right)$/.test(node.role ?? "") &&
-    EXPECTED.test(field(node.parent, "key", "name", "left", "pattern")?.text ?? "");
-  const mask = (node: Syntax) => expected.has(node) || inMacros.has(node) || (isNamed(node) && isData(node));
-  return [...test.code, ...(test.cases ?? [])].map((node) => tokens(node, mask).join(" ")).join("\n");
 }

@@ -1,17 +1,13 @@
 import { chainOf, isCall, isChain, option, type Link } from "../calls.js";
-import { iterated, leaves, reached } from "../flow.js";
-import { constant, contains, field, isBlock, isFunction, isString, nameOf, negate, parts } from "../syntax.js";
-import { spelling, stringValue, unwrap, walk, type Syntax } from "../syntax.js";
+import { iterated, leaves, reached, unusedFunctions } from "../flow.js";
+import { constant, field, isBlock, isFunction, isString, nameOf, negate, parts } from "../syntax.js";
+import { stringValue, unwrap, type Syntax } from "../syntax.js";
 import { declare, FILE_SCOPE, markIf, within, type Declared, type Mark, type Scope } from "./declared.js";
+import { aliasesIn, MODIFIER, runnerCall, SUITE, TEST } from "./javascript-names.js";
 
-const TEST = /^[xf]?(it|test|specify)$|^(it|test)(If|On|When|Unless)[A-Z]?\w*$/;
-const SUITE = /^[xf]?(describe|suite|context)$|^describe[A-Z]\w*$/;
 const HOOK = /^(before|beforeEach|beforeAll|setup|suiteSetup)$/;
-const MODIFIER =
-  /^(|only|skip|todo|fails|failing|fail|fixme|each|for|concurrent|sequential|serial|parallel|shuffle|skipIf|runIf|if|describe|suite|test|it|cb|prop|effect)$/;
 // Calls that configure a test once it is declared, as in `it(…).timeout(5)`.
 const AFTERWARDS = /^(timeout|retries|slow|then|catch|finally)$/;
-const RUNNER = /^(node:test|vitest|ava|tape|tap|@jest\/globals|bun:test|mocha|uvu)$/;
 
 interface Registration {
   suite: boolean;
@@ -21,7 +17,8 @@ interface Registration {
 
 /** Tests of node:test, Vitest, Jest, Mocha, AVA, tape and their kin. */
 export function javascriptTests(root: Syntax): Declared[] {
-  const { aliases, uses } = namesIn(root);
+  const aliases = aliasesIn(root);
+  const isUnused = unusedFunctions(root);
   const tests: Declared[] = [];
   const focused = new Set<Declared>();
   let firstOnly: Syntax | undefined;
@@ -38,7 +35,11 @@ export function javascriptTests(root: Syntax): Declared[] {
       links.some((link) => /^(only|fit|fdescribe|ftest|fcontext)$/.test(link.name)) ||
       constant(option(args, /^only$/)) === true;
     if (only) firstOnly ??= node;
-    const name = title ? (isString(title) ? stringValue(title) : spelling(title)) : nameOf(callback) || "<anonymous>";
+    const name = title
+      ? isString(title)
+        ? stringValue(title)
+        : title.text.replace(/\s+/g, " ")
+      : nameOf(callback) || "<anonymous>";
     if (!suite) {
       const test = declare(scope, name, node, body);
       tests.push(test);
@@ -50,13 +51,13 @@ export function javascriptTests(root: Syntax): Declared[] {
   const visit = (node: Syntax, outer: Scope, focus: boolean, inTest: boolean): void => {
     let scope = outer;
     if (isCall(node) && isChain(node)) {
-      const found = registration(chainOf(node), aliases, inTest);
+      const found = registration(node, aliases, inTest);
       if (found) return register(node, found, scope, focus);
     }
     const table = iterated(node);
     if (table) scope = within(scope, { tables: [table] });
     if (isBlock(node) && !inTest) scope = within(scope, { setup: parts(node).flatMap(setupIn) });
-    if (isFunction(node) && isUnused(node, uses)) scope = within(scope, { marks: markIf(true, "disable", node) });
+    if (!inTest && isUnused(node)) scope = within(scope, { marks: markIf(true, "disable", node) });
     for (const child of node.children) {
       if (child.children.length === 0) continue;
       const marks = markIf(negate(reached(child)), "disable", node);
@@ -71,10 +72,10 @@ export function javascriptTests(root: Syntax): Declared[] {
   return tests.map((test) => (focused.has(test) ? test : { ...test, marks: [...test.marks, ...shutOut] }));
 }
 
-function registration(chain: Link[], aliases: Map<string, Link[]>, inTest: boolean): Registration | undefined {
-  const [head, ...rest] = chain.filter((link) => !AFTERWARDS.test(link.name));
+function registration(call: Syntax, aliases: Map<string, Link[]>, inTest: boolean): Registration | undefined {
+  const [head, ...rest] = chainOf(call).filter((link) => !AFTERWARDS.test(link.name));
   if (!head) return undefined;
-  const alias = aliases.get(head.name);
+  const alias = head.name === "" ? runnerCall(field(call, "function")) : aliases.get(head.name);
   let links = [...(alias ? withArguments(alias, head.args) : [head]), ...rest];
   const args = links.at(-1)?.args ?? [];
   const hasCallback = args.map(unwrap).some(isFunction);
@@ -106,48 +107,6 @@ function marksOf(links: Link[], args: Syntax[], at: Syntax): Mark[] {
 function setupIn(statement: Syntax): Syntax[] {
   const call = chainOf(statement).at(-1);
   return call && HOOK.test(call.name) ? (call.args ?? []).filter(isFunction) : [];
-}
-
-function isUnused(node: Syntax, uses: Map<string, number>): boolean {
-  const holder = node.parent?.type === "variable_declarator" ? node.parent : node;
-  if (holder.type !== "variable_declarator" && holder.type !== "function_declaration") return false;
-  const exported = [holder.parent, holder.parent?.parent].some((each) => each?.type === "export_statement");
-  return !exported && uses.get(nameOf(holder)) === 1;
-}
-
-/** How often each name is written, and the names that stand for a runner's function. */
-function namesIn(root: Syntax) {
-  const aliases = new Map<string, Link[]>();
-  const uses = new Map<string, number>();
-  const isRunner = (node: Syntax | undefined) => node !== undefined && isString(node) && RUNNER.test(stringValue(node));
-  const meaning = (value: Syntax): Link[] | undefined => {
-    if (value.type === "ternary_expression") {
-      const [yes, no] = ["consequence", "alternative"].map((role) => meaning(field(value, role) ?? root));
-      const runner = (yes ?? no)?.[0];
-      const skips = contains(value, (each) => /^(skip|xit|xdescribe)$/.test(each.text));
-      return runner && [{ name: runner.name.replace(/^x/, "") }, ...(skips ? [{ name: "skipIf" }] : [])];
-    }
-    const chain = chainOf(value);
-    if (chain.length === 1 && chain[0]?.name === "require" && isRunner(chain[0].args?.[0])) return [{ name: "test" }];
-    const known = TEST.test(chain[0]?.name ?? "") || SUITE.test(chain[0]?.name ?? "");
-    return known && !chain[0]?.args ? chain.filter((link) => link.name !== "extend") : undefined;
-  };
-  walk(root, (node) => {
-    if (node.type.endsWith("identifier")) uses.set(node.text, (uses.get(node.text) ?? 0) + 1);
-    if (node.type === "import_specifier") {
-      const alias = field(node, "alias");
-      const original = nameOf(node);
-      if (alias && (TEST.test(original) || SUITE.test(original))) aliases.set(alias.text, [{ name: original }]);
-    } else if (node.parent?.type === "import_clause" && node.type === "identifier") {
-      if (isRunner(field(node.parent.parent, "source")) && !SUITE.test(node.text))
-        aliases.set(node.text, [{ name: "test" }]);
-    } else if (node.type === "variable_declarator") {
-      const value = field(node, "value");
-      const links = value && meaning(unwrap(value));
-      if (links) aliases.set(nameOf(node), links);
-    }
-  });
-  return { aliases, uses };
 }
 
 const withArguments = (links: Link[], args: Syntax[] | undefined): Link[] =>
