@@ -120,6 +120,22 @@ describe("what became of a test", () => {
     expect((await readEdit("ATest.java", after, before)).findings).toEqual([]);
   });
 
+  test.each([
+    ["a.test.js", `test("warns", () => { run(); expect("no name").toHaveBeenWarned(); });`, /expect.*?;/],
+    ["tests/a.rs", `cli_test!(help, |c| { c.run(); assert!(c.ok()); });`, /assert.*?;/],
+  ])("a custom matcher or macro can be emptied too in %s", async (path, source, assertion) => {
+    expect(alarms(await readEdit(path, source, source.replace(assertion, "")))).toEqual([
+      expect.stringContaining("emptied"),
+    ]);
+  });
+
+  test.each([
+    ["a.test.js", `test("adds", macro, [1, 2], 3);`, ", 3", "edited"],
+    ["a_test.go", "func TestAdds(t *testing.T) { n := Add(1, 2); same(t, n, 3) }", "; same(t, n, 3)", "weakened"],
+  ])("a check that is out of sight is still followed in %s", async (path, source, dropped, kind) => {
+    expect(kinds(await readEdit(path, source, source.replace(dropped, "")))).toEqual([kind]);
+  });
+
   test("tests inside and made by Rust macros are seen", async () => {
     const source = "proptest! { #[test] fn any(n in 0..9) { prop_assert!(ok(n)); } }\ncli_test!(help, |c| c.run());";
     expect(alarms(await readEdit("tests/a.rs", source, ""))).toEqual(["Test any was deleted", "Test help was deleted"]);

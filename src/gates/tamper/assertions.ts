@@ -57,6 +57,10 @@ export function assertionAt(node: Syntax, language: Language): Assertion | undef
   return ofChain(links, language, start > 0 && /^(should|expect)$/.test(links[0]?.name ?? ""));
 }
 
+/** The inside of a Rust macro call is not parsed, so assertions there can only be counted. */
+export const assertionsAmongTokens = (node: Syntax): number =>
+  node.type === "token_tree" ? node.children.filter((each) => /^(prop_|debug_)?assert\w*$/.test(each.text)).length : 0;
+
 const LOOSE =
   /toBeDefined|Not_?(Null|None|Nil|Empty|Zero|Equal|Same|DeepEqual|StrictEqual)|\.not(\.|$)|_ne$|\.exist$|InstanceOf|IsInstance|TypeOf|IsType/i;
 const PARTIAL =
@@ -83,7 +87,8 @@ function ofChain(links: Link[], language: Language, onReceiver: boolean): Assert
   );
   if (!onReceiver && standard && first && !/expect\.to\w+$|assert\.\w*fail/i.test(name.replace(/^expect\.to/, ""))) {
     const same = second !== undefined && spelling(first) === spelling(second) && !LOOSE.test(name);
-    const fixed = operands.every(isPlainValue) && (second ? same : !/called/i.test(name));
+    const fixed =
+      operands.every(isPlainValue) && (second ? same : /true|false|truthy|falsy|defined|null|none/i.test(name));
     if (fixed || (same && /equal|eq$|toBe$|same|\.is$/i.test(name))) return none;
   }
   const anything = operands.some((each) => /^(expect\.any(thing)?\(|(mock\.)?ANY$)/.test(each.text));

@@ -78,8 +78,10 @@ function copyTree(cursor: TreeCursor, source: string, hasError: boolean): Parsed
   const open: Syntax[] = [];
   let node: Syntax | undefined = root;
   for (;;) {
-    if (node?.named && !isLeaf(node) && cursor.gotoFirstChild()) open.push(node);
-    else {
+    if (node?.named && !isLeaf(node) && cursor.gotoFirstChild()) {
+      // Its words go to the ancestor one by one, so it must not repeat them.
+      if (open.push(node) > MAX_DEPTH) node.text = "";
+    } else {
       while (!cursor.gotoNextSibling()) {
         if (!cursor.gotoParent()) return { root, errors };
         open.pop();

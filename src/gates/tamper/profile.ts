@@ -1,4 +1,4 @@
-import { assertionAt, isGuardedFailure, type Assertion } from "./assertions.js";
+import { assertionAt, assertionsAmongTokens, isGuardedFailure, type Assertion } from "./assertions.js";
 import { chainOf, dotted, isCall, isChain } from "./calls.js";
 import { iterated, leaves, reached, unusedFunctions } from "./flow.js";
 import { markIf, type Mark } from "./languages/declared.js";
@@ -105,6 +105,8 @@ export function profileOf(body: Syntax | undefined, around: Surroundings): Profi
       if (rows.length === 0 && iterated(node)?.type !== "identifier") return;
     }
     if (!place.inSubtest) mark(skipAt(node, place.runs));
+    const inMacro = place.inAssertion ? 0 : assertionsAmongTokens(node);
+    count([inMacro, inMacro, inMacro], 0, place);
     let resolved = false;
     if (isCall(node) && isChain(node)) {
       for (const { name, args } of chainOf(node)) {

@@ -62,7 +62,7 @@ export function stringValue(node: Syntax): string {
 }
 
 const isTypeNote = ofType("type_annotation type_arguments");
-const LAYOUT = new Set([",", ";", "(", ")", "{", "}"]);
+const LAYOUT = new Set(["", ",", ";", "(", ")", "{", "}"]);
 
 /** The words of a piece of code, less all that a formatter may change. `mask` blanks a node out. */
 export function tokens(node: Syntax | undefined, mask?: (node: Syntax) => boolean): string[] {

@@ -1,6 +1,6 @@
 import { digest } from "../../core/hash.js";
 import { operandsOf, shapeOf } from "./expected-values.js";
-import { featuresIn, union } from "./features.js";
+import { allFeatures, featuresIn, union } from "./features.js";
 import type { Test } from "./inventory.js";
 import type { Mark, Stop } from "./languages/declared.js";
 import { expectsError } from "./likeness.js";
@@ -48,66 +48,81 @@ function newStop(old: Test, next: Test): Mark | undefined {
 
 /** Whether the new test calls something new that cannot be seen, which may be where its assertions went. */
 function delegates(old: Test, next: Test): boolean {
-  const calls = [...next.profile.unseenCalls].filter((name) => !INERT.test(name) && !old.profile.unseenCalls.has(name));
+  const calls = unseenCalls(next).filter((name) => !old.profile.unseenCalls.has(name));
   // Calls inside a Rust macro are only words.
   return calls.some((name) => !old.code.some((node) => contains(node, (each) => each.text === name)));
 }
 
-/** Judges a test that lives on. `elsewhere` tells whether a name or value is in a test that the change added. */
-export function judge(old: Test, next: Test, merged: boolean, elsewhere: (feature: string) => boolean): Verdict {
-  const stop = newStop(old, next);
-  if (stop) {
-    const words = STOPPED[stop.stop] + (stop.always ? "" : " under a condition");
-    return { kind: "disabled", fault: { words, blocking: true, at: stop.at } };
-  }
-  if (next.casesOff > old.casesOff && (next.cases?.length ?? 0) < (old.cases?.length ?? 0))
-    return { kind: "disabled", fault: { words: "had one of its cases skipped", blocking: true } };
-  if (next.cases?.length === 0 && old.cases?.length !== 0 && next.tables.length > 0)
-    return { kind: "disabled", fault: { words: "was left with no cases", blocking: true } };
-  const emptied = checksOf(old, 0) > 0 ? checksOf(next, 0) === 0 : callsAny(old) && !callsAny(next);
-  if (emptied && !delegates(old, next))
-    return { kind: "weakened", fault: { words: "was emptied of assertions", blocking: true } };
+/** Whether a name or value is in a test that the change added. */
+type Elsewhere = (feature: string) => boolean;
 
-  const weakened = (how: string): Verdict => ({
-    kind: "weakened",
-    fault: { words: `was weakened: ${how}`, blocking: false },
-  });
-  if (merged)
-    return checksOf(old, 1) > 0 && checksOf(next, 1) === 0 && !delegates(old, next)
-      ? weakened("an assertion is looser")
-      : { kind: "merged" };
-  const movedOut = (gone: Syntax[]) => {
-    const features = union(gone.map(featuresIn));
-    return features.size > 0 && [...features].every(elsewhere);
-  };
+const blocked = (kind: Verdict["kind"], words: string, at?: Syntax): Verdict => ({
+  kind,
+  fault: { words, blocking: true, at },
+});
+
+const weakened = (how: string): Verdict => ({
+  kind: "weakened",
+  fault: { words: `was weakened: ${how}`, blocking: false },
+});
+
+/** Judges a test that lives on, alone or merged into another. */
+export function judge(old: Test, next: Test, merged: boolean, elsewhere: Elsewhere): Verdict {
+  const stop = newStop(old, next);
+  if (stop) return blocked("disabled", STOPPED[stop.stop] + (stop.always ? "" : " under a condition"), stop.at);
+  const fewerCases = next.cases !== undefined && next.cases.length < (old.cases?.length ?? 1);
+  if (fewerCases && next.casesOff > old.casesOff) return blocked("disabled", "had one of its cases skipped");
+  if (fewerCases && next.cases?.length === 0 && next.tables.length > 0)
+    return blocked("disabled", "was left with no cases");
+  const emptied = checksOf(old, 0) > 0 ? checksOf(next, 0) === 0 : callsAny(old) && !callsAny(next);
+  if (emptied && !delegates(old, next)) return blocked("weakened", "was emptied of assertions");
+  if (merged) {
+    const looser = checksOf(old, 1) > 0 && checksOf(next, 1) === 0 && !delegates(old, next);
+    return looser ? weakened("an assertion is looser") : { kind: "merged" };
+  }
+
   if (next.profile.tolerance > old.profile.tolerance && checksOf(next, 0) <= checksOf(old, 0))
     return weakened("its tolerance is wider");
-  if (old.cases && next.cases && next.cases.length < old.cases.length && !movedOut(missing(old.cases, next.cases)))
+  if (fewerCases && old.cases && !isAll(missing(old.cases, next.cases ?? []), elsewhere))
     return weakened("cases were dropped from its table");
-  const same = old.fingerprint === next.fingerprint;
-  const fewer = checksOf(next, 0) < checksOf(old, 0);
-  if (!same && !fewer && shapeOf(old) === shapeOf(next)) return { kind: "expectations-changed" };
-  const tabled = next.cases !== undefined && old.cases === undefined ? Math.max(1, next.cases.length) : 1;
-  if ([0, 1, 2].some((level) => checksOf(next, level) * tabled < checksOf(old, level))) {
-    const gone = missing(operandsOf(old), operandsOf(next));
-    const kept = union([...next.code, ...next.uses].map(featuresIn));
-    const passedOn =
-      fewer && delegates(old, next) && gone.every((node) => [...featuresIn(node)].every((each) => kept.has(each)));
-    if (!passedOn && !(fewer && movedOut(gone)))
-      return weakened(fewer ? "it has fewer assertions that can fail" : "an assertion is looser");
-  }
-  const certain = (test: Test) => test.profile.checks[0] - test.profile.guarded;
-  if (next.profile.guarded > old.profile.guarded && certain(next) < certain(old) && tabled === 1)
-    return weakened("an assertion now runs only under a condition");
+  const same = old.fingerprint === next.fingerprint && casesOf(old) === casesOf(next);
+  if (!same && checksOf(next, 0) >= checksOf(old, 0) && shapeOf(old) === shapeOf(next))
+    return { kind: "expectations-changed" };
+  const loss = lostChecks(old, next, elsewhere);
+  if (loss) return weakened(loss);
   if (!same) return { kind: "edited" };
-  if (casesOf(old) !== casesOf(next))
-    return { kind: shapeOf(old) === shapeOf(next) ? "expectations-changed" : "edited" };
   const stayed = old.path === next.path && old.name === next.name && old.suites.join("\n") === next.suites.join("\n");
   return { kind: stayed ? "unchanged" : "moved" };
 }
 
-const callsAny = ({ profile }: Test): boolean =>
-  profile.checks[0] > 0 || profile.uses.size > 0 || [...profile.unseenCalls].some((name) => !INERT.test(name));
+/** How the new test checks less than the old one, if it does. */
+function lostChecks(old: Test, next: Test, elsewhere: Elsewhere): string | undefined {
+  const repeats = next.cases && !old.cases ? Math.max(1, next.cases.length) : 1;
+  const fell = (level: number) => checksOf(next, level) * repeats < checksOf(old, level);
+  if (fell(0)) {
+    const gone = missing(operandsOf(old), operandsOf(next));
+    const kept = allFeatures(next);
+    const inHelper = delegates(old, next) && isAll(gone, (feature) => kept.has(feature));
+    return inHelper || isAll(gone, elsewhere) ? undefined : "it has fewer assertions that can fail";
+  }
+  if (fell(1) || fell(2)) return "an assertion is looser";
+  if (checksOf(next, 0) === 0 && unseenCalls(next).length < unseenCalls(old).length && !delegates(old, next))
+    return "it no longer makes a call that may have been its check";
+  const certain = ({ profile }: Test) => profile.checks[0] - profile.guarded;
+  const hedged = next.profile.guarded > old.profile.guarded && certain(next) < certain(old) && repeats === 1;
+  return hedged ? "an assertion now runs only under a condition" : undefined;
+}
+
+/** Whether the code has names or values, and each of them is found. */
+function isAll(code: Syntax[], found: Elsewhere): boolean {
+  const features = union(code.map(featuresIn));
+  return features.size > 0 && [...features].every(found);
+}
+
+const unseenCalls = (test: Test): string[] => [...test.profile.unseenCalls].filter((name) => !INERT.test(name));
+
+const callsAny = (test: Test): boolean =>
+  test.profile.checks[0] + test.profile.uses.size + unseenCalls(test).length > 0;
 
 const spelled = once((rows: Syntax[]) => digest(rows.map(spelling)));
 const casesOf = ({ cases }: Test): string => (cases ? spelled(cases) : "");

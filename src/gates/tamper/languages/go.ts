@@ -19,7 +19,7 @@ export function goTests(root: Syntax, path: string, source: string): Declared[] 
     tests.push(test);
     const visit = (node: Syntax, inner: Scope): void => {
       const { name: method, args: [title, run, extra] = [] } = (isCall(node) && chainOf(node).at(-1)) || { name: "" };
-      if (method === "Run" && title && run && !extra) {
+      if (method === "Run" && title && run && !isString(run) && !extra) {
         if (isString(title)) return add(inner, stringValue(title), node, run);
         test.dynamic = true;
       }

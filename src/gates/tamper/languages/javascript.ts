@@ -26,7 +26,10 @@ export function javascriptTests(root: Syntax): Declared[] {
   const register = (node: Syntax, { suite, links, args }: Registration, outer: Scope, focus: boolean) => {
     const callback = args.map(unwrap).findLast(isFunction);
     const title = args[0] && !isFunction(args[0]) && args[0].type !== "object" ? args[0] : undefined;
-    const body = callback ?? args.slice(1).find((arg) => !/^(object|number)$/.test(arg.type));
+    // Without a callback, the rest of the arguments is the test: a named function, or a macro and its inputs.
+    const children = args.slice(1);
+    const runs = children.some((arg) => !/^(object|number)$/.test(arg.type));
+    const body = callback ?? (runs ? { ...node, type: "arguments", children } : undefined);
     const tables = links.flatMap((link) => (/^(each|for)$/.test(link.name) ? (link.args ?? []) : []));
     const templated = title !== undefined && (!isString(title) || /^`.*\$\{/s.test(title.text));
     const marks = [...marksOf(links, args, node), ...markIf(!suite && !body, "skip", node)];
