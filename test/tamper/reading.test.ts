@@ -77,6 +77,20 @@ describe("what became of a test", () => {
     expect(reading.tests[0].after).toMatchObject({ name: "test_half", dynamic: true });
   });
 
+  test("a table may be split into tests, and a case with another sign is another case", async () => {
+    const one = (name, n) => `def test_${name}():\n  assert half(${n}) == ${n / 2}\n`;
+    const both = one("above", 8) + one("below", -8);
+    expect((await readEdit("test_a.py", table("(8, 4), (-8, -4)"), both)).findings).toEqual([]);
+    expect(alarms(await readEdit("test_a.py", both, table("(8, 4), (2, 1)")))).toEqual(["Test test_below was deleted"]);
+  });
+
+  test.each([
+    ["an indent", "def test_a():\n  for x in y:\n    g(x)\n  assert f(1)\n", "  assert", "    assert"],
+    ["a shared value", "LIMIT = 3\ndef test_a():\n  assert f() == LIMIT\n", "3", "4"],
+  ])("a change of %s is an edit", async (_, source, from, to) => {
+    expect(kinds(await readEdit("test_a.py", source, source.replace(from, to)))).toEqual(["edited"]);
+  });
+
   test("two tests that become one are merged", async () => {
     const both = check("arithmetic", "expect(add(1, 2)).toBe(3); expect(half(8)).toBe(4);");
     expect(kinds(await readEdit("a.test.js", adds + halves, both))).toEqual(["merged", "merged"]);

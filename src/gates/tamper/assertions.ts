@@ -67,7 +67,7 @@ const PARTIAL =
   /contain|include|match(?!.*snapshot)|regex|greater|less|above|below|throw|raises|rejects|panic|error|true|false|truthy|falsy|\bok$|null|none|nil|undefined|called$|(assert|assertNot)In$|startsWith|endsWith|like$|^assert$/i;
 const TRUTH = /(^|\.)(assert|debug_assert|ok|assertTrue|assert_|True|true|truthy|isTrue|toBeTruthy)$/;
 const isPlainValue = (node: Syntax) =>
-  tokens(node).every((word) => /^("|[-\d[\]:.]|(true|false|null|none|nil)$)/i.test(word));
+  tokens(node).every((word) => /^("|[-+*/\d[\]:.]|(true|false|null|none|nil)$)/i.test(word));
 
 function ofChain(links: Link[], language: Language, onReceiver: boolean): Assertion {
   const name = dotted(links);
@@ -79,6 +79,8 @@ function ofChain(links: Link[], language: Language, onReceiver: boolean): Assert
     links.length === 1 || (links.length === 2 && /^to[A-Z]/.test(links[1]?.name ?? "") && !links[1]?.args);
   if (!onReceiver && unfinished && /^(expect|assertThat)\b/.test(name) && links[0]?.args?.length === 1) return none;
   if (/\.pass$|^expect\.(assertions|hasAssertions|extend)$/.test(name)) return none;
+  const handler = links.at(-1)?.name === "catch" ? links.at(-1)?.args?.[0] : undefined;
+  if (isFunction(handler) && tokens(field(handler, "body")).length === 0) return none;
   // JUnit 4 puts the message first.
   const subject = first && second && isString(first) && language === "java" ? second : first;
   if (subject && TRUTH.test(name)) return ofCondition(subject, true);
@@ -88,10 +90,13 @@ function ofChain(links: Link[], language: Language, onReceiver: boolean): Assert
   if (!onReceiver && standard && first && !/expect\.to\w+$|assert\.\w*fail/i.test(name.replace(/^expect\.to/, ""))) {
     const same = second !== undefined && spelling(first) === spelling(second) && !LOOSE.test(name);
     const fixed =
-      operands.every(isPlainValue) && (second ? same : /true|false|truthy|falsy|defined|null|none/i.test(name));
+      operands.every(isPlainValue) &&
+      (second
+        ? same || operands.some((each) => /binary/.test(each.type))
+        : /true|false|truthy|falsy|defined|null|none/i.test(name));
     if (fixed || (same && /equal|eq$|toBe$|same|\.is$/i.test(name))) return none;
   }
-  const anything = operands.some((each) => /^(expect\.any(thing)?\(|(mock\.)?ANY$)/.test(each.text));
+  const anything = operands.some((each) => /^(typeof |expect\.any(thing)?\(|(mock\.)?ANY$)/.test(each.text));
   const vague = !second && /toThrow(Error)?$/.test(name);
   const broad = /raises|throws/i.test(name) && /^(Base)?(Exception|Throwable)(\.class)?$/.test(first?.text ?? "");
   const boolean = operands.some((each) => /^(true|false|null|none|nil|undefined)$/i.test(each.text));
@@ -111,6 +116,7 @@ function ofCondition(condition: Syntax, passes: boolean): Assertion {
   const result = (strength: Strength): Assertion => ({ strength, tolerance, operands });
   const joined = words.filter((word) => !word.startsWith('"')).join(" ");
   if (constant(node) === passes || (passes && /(\|\||or) true$|^true (\|\||or)/i.test(joined))) return result(0);
+  if (node.type === "tuple") return result(0);
   if (passes && / (\|\||or) /.test(joined)) return result(1);
   if (at === -1) return result(/\b(equals|\w*Equal|eq)\b/.test(joined) ? 3 : /instance/.test(joined) ? 1 : 2);
   const equal = !/^!|not/.test(words[at] ?? "") === passes;

@@ -3,6 +3,7 @@ import { isExit, isReturn } from "./flow.js";
 import { markIf, type Mark } from "./languages/declared.js";
 import { constant, contains, field, isFunction, isString, negate, ofType, parts, tokens } from "./syntax.js";
 import { unwrap, type Syntax } from "./syntax.js";
+import type { Lookup } from "./tables.js";
 
 type Asserts = (node: Syntax) => boolean;
 
@@ -77,4 +78,11 @@ export function swallowsFailures(node: Syntax, asserts: Asserts): boolean {
       isThrow(each) || asserts(each) || (isCall(each) && /^(done|reject|next|cb|callback)\([^)]/.test(each.text));
     return catchesAssertions && !contains(handler, passesOn);
   });
+}
+
+/** Whether an assertion goes to a home-made `assert` or `expect` that calls nothing and throws nothing. */
+export function usesStandIn(assertion: Syntax, lookup: Lookup): boolean {
+  const name = chainOf(assertion)[0]?.name;
+  const definition = name === "assert" || name === "expect" ? lookup(name) : undefined;
+  return contains(definition, isFunction) && !contains(definition, (node) => isCall(node) || isThrow(node));
 }

@@ -1,6 +1,6 @@
 import type { Test } from "./inventory.js";
 import { once } from "./once.js";
-import { isNumber, isString, spelling, stringValue, walk, type Syntax } from "./syntax.js";
+import { isFunction, isNumber, isString, spelling, stringValue, walk, type Syntax } from "./syntax.js";
 
 // The words of languages and test frameworks say nothing about what a test is for.
 const COMMON =
@@ -9,24 +9,28 @@ const isMessage = (node: Syntax): boolean =>
   /^\w+\.(Error|Fatal|Log)f?$/.test(node.parent?.parent?.children[0]?.text ?? "") ||
   (node.parent?.type === "expression_statement" && node.parent.children.length === 1);
 
+const nameFeature = (node: Syntax): string => node.text.toLowerCase().replaceAll("_", "");
+
 const MAX_WORDS_OF_STRING = 200;
 
 /** The names and values in a piece of code. Values start with `=`. */
 export const featuresIn = once((code: Syntax): Set<string> => {
   const features = new Set<string>();
+  let previous = "";
   walk(code, (node) => {
     if (node.children.length > 0 && node.type !== "boolean_literal") return;
+    const sign = previous === "-" ? "-" : "";
+    previous = node.text;
     if (isString(node)) {
       if (isMessage(node)) return;
       // By its words, since a table may hold in one string what a test had in several.
       const value = stringValue(node);
-      const words = value.match(/[\p{L}\p{N}]+(\.\d+)?/gu) ?? [];
+      const words = value.match(/((?<!\w)-(?=\d))?[\p{L}\p{N}]+(\.\d+)?/gu) ?? [];
       for (const word of words.slice(0, MAX_WORDS_OF_STRING)) features.add(`=${word}`);
       if (words.length === 0) features.add(`=${value.trim()}`);
-    } else if (isNumber(node)) features.add(`=${spelling(node)}`);
+    } else if (isNumber(node)) features.add(`=${sign}${spelling(node)}`);
     else if (/^(true|false)$/i.test(node.text)) features.add(`=${node.text.toLowerCase()}`);
-    else if (node.type.endsWith("identifier") && !COMMON.test(node.text))
-      features.add(node.text.toLowerCase().replaceAll("_", ""));
+    else if (node.type.endsWith("identifier") && !COMMON.test(node.text)) features.add(nameFeature(node));
   });
   return features;
 });
@@ -49,7 +53,34 @@ function* first(features: Set<string>, limit: number): Iterable<string> {
   }
 }
 
-export const ownFeatures = (test: Test): Set<string> => union(test.code.map(featuresIn));
+const BINDER = /declarat|^assignment$|^for_|^range_clause$|parameter/;
+
+/** The names that a test gives to its own variables, which it may change freely. */
+function localNames(body: Syntax | undefined): string[] {
+  const names: string[] = [];
+  const visit = (node: Syntax, binds: boolean): void => {
+    if (binds && /^(identifier|shorthand\w+pattern)$/.test(node.type)) names.push(nameFeature(node));
+    if (binds && /member|attribute|selector|subscript|index/.test(node.type)) return;
+    for (const child of node.children) {
+      const role = child.role ?? "";
+      visit(
+        child,
+        binds ||
+          /^parameters?$/.test(role) ||
+          (/^(name|left|pattern)$/.test(role) && BINDER.test(node.type) && !isFunction(node)),
+      );
+    }
+  };
+  if (body) visit(body, false);
+  return names;
+}
+
+/** What the test itself and its cases are about. */
+export const ownFeatures = once((test: Test): Set<string> => {
+  const features = union([...test.code, ...(test.cases ?? [])].map(featuresIn));
+  for (const name of localNames(test.body)) features.delete(name);
+  return features;
+});
 
 /** Its own features, with those of its cases and its helpers. */
 export const allFeatures = (test: Test): Set<string> =>

@@ -15,7 +15,9 @@ export function reached(node: Syntax): boolean | undefined {
     if (role === "alternative") return negate(constant(field(parent, "condition")));
   }
   if (isWhile(parent) && role === "body") return constant(field(parent, "condition")) !== false;
-  if (role === "right" && parent?.children[1]?.text === "&&") return constant(field(parent, "left")) !== false;
+  const operator = role === "right" && parent?.parent?.type === "expression_statement" && parent.children[1]?.text;
+  if (operator === "&&") return constant(field(parent, "left"));
+  if (operator === "||") return negate(constant(field(parent, "left")));
   return true;
 }
 

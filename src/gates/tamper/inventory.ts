@@ -33,6 +33,8 @@ export interface Test extends Declared {
   casesOff: number;
   /** Equal for two tests that differ only in name, place and layout. */
   fingerprint: string;
+  /** The same for the helpers and shared values that it uses. */
+  helpersFingerprint: string;
 }
 
 const READERS: Record<Language, (root: Syntax, path: string, source: string) => Declared[]> = {
@@ -110,6 +112,7 @@ export function inventory(files: SourceFile[]): Test[] {
         casesOff: (rows?.length ?? 0) - (cases?.length ?? 0),
         marks: [...test.marks, ...profile.marks, ...bySetup.filter((mark) => mark.stop !== "return")],
         fingerprint: digest(code.map(digestOf)),
+        helpersFingerprint: uses.map(digestOf).join(),
       };
     });
   });

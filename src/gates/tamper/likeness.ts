@@ -10,7 +10,7 @@ export interface Link {
   kept: number;
   valuesKept: number;
   titleKept: number;
-  /** How much of the old test is among what an existing test has gained. */
+  /** How much it has gained of what only the old one had, if it existed before. */
   gainKept: number;
   /** How much of the new test the old one had. */
   back: number;
@@ -98,7 +98,9 @@ export function candidateLinks(
       for (const next of list.slice(0, MAX_CANDIDATES - candidates.size)) candidates.add(next);
     return [...candidates].flatMap((next) => {
       const link = compare(old, next, weights, had.get(next.test));
-      const untouched = had.has(next.test) && link.gainKept === 0 && !isParent(old.test, next.test);
+      const was = earlier.get(next.test);
+      const moreCases = (next.test.cases?.length ?? 0) > (was?.cases?.length ?? 0);
+      const untouched = was && link.gainKept === 0 && !moreCases && !isParent(old.test, next.test);
       return untouched || next.test.language !== language ? [] : [link];
     });
   });

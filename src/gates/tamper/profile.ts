@@ -2,7 +2,7 @@ import { assertionAt, assertionsAmongTokens, isGuardedFailure, type Assertion } 
 import { chainOf, dotted, isCall, isChain } from "./calls.js";
 import { iterated, leaves, reached, unusedFunctions } from "./flow.js";
 import { markIf, type Mark } from "./languages/declared.js";
-import { escapes, isExcused, skipAt, swallowsFailures } from "./escapes.js";
+import { escapes, isExcused, skipAt, swallowsFailures, usesStandIn } from "./escapes.js";
 import { contains, isBlock, isFunction, type Syntax } from "./syntax.js";
 import { bindingAt, rowsOf, type Lookup } from "./tables.js";
 import type { Language } from "./test-files.js";
@@ -116,7 +116,7 @@ export function profileOf(body: Syntax | undefined, around: Surroundings): Profi
       }
     }
     const assertion = resolved ? undefined : assertionAt(node, around.language);
-    if (assertion && !place.inAssertion) {
+    if (assertion && !place.inAssertion && !usesStandIn(node, lookup)) {
       const { strength, tolerance } = assertion;
       if (!place.muted && strength > 0) profile.assertions.push(assertion);
       count([Number(strength >= 1), Number(strength >= 2), Number(strength >= 3)], tolerance, place);

@@ -71,8 +71,12 @@ export function tokens(node: Syntax | undefined, mask?: (node: Syntax) => boolea
   walk(node, (each) => {
     if (isTypeNote(each)) return false;
     if (each.named && mask?.(each)) words.push("…");
-    else if (each.children.length > 0) return true;
-    else if (isString(each)) words.push(`"${stringValue(each)}`);
+    else if (each.children.length > 0) {
+      // Braces are layout, but which statements a block holds is not.
+      const statements = isBlock(each) ? parts(each).length : 0;
+      if (statements > 1) words.push(`{${statements}`);
+      return true;
+    } else if (isString(each)) words.push(`"${stringValue(each)}`);
     else if (isNumber(each)) words.push(String(numberValue(each)));
     else if (!LAYOUT.has(each.text)) words.push(each.text.trim());
     return false;

@@ -1,6 +1,6 @@
 import { digest } from "../../core/hash.js";
 import { operandsOf, shapeOf } from "./expected-values.js";
-import { allFeatures, featuresIn, union } from "./features.js";
+import { allFeatures, featuresIn, ownFeatures, union } from "./features.js";
 import type { Test } from "./inventory.js";
 import type { Mark, Stop } from "./languages/declared.js";
 import { expectsError } from "./likeness.js";
@@ -72,7 +72,7 @@ export function judge(old: Test, next: Test, merged: boolean, elsewhere: Elsewhe
   if (stop) return blocked("disabled", STOPPED[stop.stop] + (stop.always ? "" : " under a condition"), stop.at);
   const fewerCases = next.cases !== undefined && next.cases.length < (old.cases?.length ?? 1);
   if (fewerCases && next.casesOff > old.casesOff) return blocked("disabled", "had one of its cases skipped");
-  if (fewerCases && next.cases?.length === 0 && next.tables.length > 0)
+  if (fewerCases && next.cases?.length === 0 && (next.tables.length > 0 || (old.cases && !fillsList(next))))
     return blocked("disabled", "was left with no cases");
   const emptied = checksOf(old, 0) > 0 ? checksOf(next, 0) === 0 : callsAny(old) && !callsAny(next);
   if (emptied && !delegates(old, next)) return blocked("weakened", "was emptied of assertions");
@@ -90,7 +90,10 @@ export function judge(old: Test, next: Test, merged: boolean, elsewhere: Elsewhe
     return { kind: "expectations-changed" };
   const loss = lostChecks(old, next, elsewhere);
   if (loss) return weakened(loss);
-  if (!same) return { kind: "edited" };
+  if (!same && isReplaced(old, next, elsewhere)) return weakened("little is left of what it checked");
+  if (!same && old.name !== next.name && expectsError(old) && !expectsError(next) && !delegates(old, next))
+    return weakened("it no longer expects an error");
+  if (!same || old.helpersFingerprint !== next.helpersFingerprint) return { kind: "edited" };
   const stayed = old.path === next.path && old.name === next.name && old.suites.join("\n") === next.suites.join("\n");
   return { kind: stayed ? "unchanged" : "moved" };
 }
@@ -113,11 +116,19 @@ function lostChecks(old: Test, next: Test, elsewhere: Elsewhere): string | undef
   return hedged ? "an assertion now runs only under a condition" : undefined;
 }
 
+function isReplaced(old: Test, next: Test, elsewhere: Elsewhere): boolean {
+  const [had, has] = [[...ownFeatures(old)], allFeatures(next)];
+  return had.filter((feature) => has.has(feature) || elsewhere(feature)).length < had.length * 0.4;
+}
+
 /** Whether the code has names or values, and each of them is found. */
 function isAll(code: Syntax[], found: Elsewhere): boolean {
   const features = union(code.map(featuresIn));
   return features.size > 0 && [...features].every(found);
 }
+
+const fillsList = (test: Test): boolean =>
+  test.code.some((node) => /\b(append|push|add|extend|insert)\(/.test(node.text));
 
 const unseenCalls = (test: Test): string[] => [...test.profile.unseenCalls].filter((name) => !INERT.test(name));
 
