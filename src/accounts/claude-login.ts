@@ -47,7 +47,7 @@ export async function claudeLogin(folder: string, env: NodeJS.ProcessEnv): Promi
         // A locked Keychain must refuse now, while the old refresh token is still good.
         keychain?.write(stored());
         const grant = { client_id: string(old.clientId) || CLIENT_ID, refresh_token: string(old.refreshToken) };
-        const reply = await exchange(login, env.JIDOKA_CLAUDE_TOKEN_URL || TOKEN_URL, grant);
+        const reply = await exchange(login, env.JIDOKA_CLAUDE_TOKEN_URL || TOKEN_URL, grant, env);
         const claudeAiOauth = {
           ...old,
           accessToken: reply.access_token,

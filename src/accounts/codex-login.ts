@@ -26,7 +26,7 @@ export function codexLogin(folder: string, env: NodeJS.ProcessEnv): Login {
       const { exchange, saveLogin } = await import("./oauth.js");
       const old = record(readJson(path).tokens);
       const grant = { client_id: CLIENT_ID, refresh_token: string(old.refresh_token) };
-      const reply = await exchange(login, env.CODEX_REFRESH_TOKEN_URL_OVERRIDE || TOKEN_URL, grant);
+      const reply = await exchange(login, env.CODEX_REFRESH_TOKEN_URL_OVERRIDE || TOKEN_URL, grant, env);
       const tokens = {
         ...old,
         ...pick(

@@ -99,7 +99,7 @@ export function openAccount(owner: Owner, program: string): Account {
 
   function accountsOf(id: string) {
     const source = { id, own: record(custom[id]), settings, env };
-    const login = piLogin(authPath, id, { ...owner, program });
+    const login = piLogin(authPath, id, program, env);
     const subscribed = record(auth[id]).type === "oauth";
     return {
       subscription: subscribed ? onSubscription(source, login) : undefined,

@@ -1,7 +1,8 @@
 import { closeSync, existsSync, openSync, readSync, realpathSync, statSync } from "node:fs";
-import { dirname, join, relative, resolve } from "node:path";
+import { dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { type CliType, SUPPORT } from "../agents/support.js";
 import { JidokaError } from "../core/errors.js";
+import type { McpServer } from "../core/settings.js";
 import { findProgram, isInside } from "../system/files.js";
 import { homeOf, type Owner } from "./account.js";
 
@@ -77,8 +78,19 @@ export function commandLauncher({ name, settings, env }: Owner, repository: stri
     launch.argv.push(place(found, launch.programs));
     for (const word of args) {
       const path = locate(word, env, repository);
-      launch.argv.push(isFile(path) ? place(path, launch.read) : word);
+      const placed = isFile(path) ? place(path, launch.read) : word;
+      // The workspace is the working folder, and the word may not be meant as a path at all.
+      launch.argv.push(placed === join(workspace.inside, word) ? word : placed);
     }
     return launch;
+  };
+}
+
+/** What a sandbox must show for MCP servers to start: their programs, and the files that their arguments name. */
+export function serverFiles(servers: McpServer[]): Omit<Launch, "argv"> {
+  const local = servers.filter((server) => "command" in server);
+  return {
+    programs: local.map(({ command }) => command).filter(isAbsolute),
+    read: local.flatMap(({ args = [] }) => args.filter((word) => isAbsolute(word) && isFile(word))),
   };
 }

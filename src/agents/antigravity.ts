@@ -30,8 +30,8 @@ function invoke({ prompt, role, conversation, paths }: Request): Invocation {
   };
 }
 
-function stepEvents({ step_index, step_type, state, tool_name, tool_info }: Json): AgentEvent[] {
-  if (step_type !== "tool") return [];
+function stepEvents({ step_index, state, tool_name, tool_info }: Json): AgentEvent[] {
+  if (!tool_name) return [];
   const [id, { parameters, output, error }] = [String(number(step_index)), record(tool_info)];
   if (state === "ACTIVE") return [toolStarted(id, tool_name, { command: record(parameters).CommandLine })];
   return [{ type: "tool-ended", id, failed: state !== "DONE" || Boolean(error), output: string(output) }];
@@ -79,7 +79,7 @@ class AntigravityReader implements Reader {
     const message = string(error) || /^AGY_ERROR: *(.*)/m.exec(exit.stderr)?.[1] || "";
     if (!this.#started && /conversation.*not found/i.test(message + exit.stderr))
       return unknownConversation(message || exit.stderr);
-    if (!message) return unfinished(exit);
+    if (!message) return unfinished(exit, now);
     return failure(message, statusIn(message), now);
   }
 }

@@ -152,7 +152,9 @@ class ClaudeReader implements Reader {
   ending(exit: Exit, now: number): AgentEnding {
     const result = this.#result;
     if (!result)
-      return /Session ID .* already in use/.test(exit.stderr) ? unknownConversation(exit.stderr) : unfinished(exit);
+      return /Session ID .* already in use/.test(exit.stderr)
+        ? unknownConversation(exit.stderr)
+        : unfinished(exit, now);
     const reason = string(result.terminal_reason);
     if (result.is_error === false && (reason === "completed" || !reason))
       return answer(string(result.result), exit, now);

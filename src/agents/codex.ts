@@ -133,7 +133,7 @@ class CodexReader implements Reader {
     const { id, resume } = this.#conversation;
     if (!this.#thread && exit.stderr.includes("no rollout found")) return unknownConversation(exit.stderr);
     if (resume && this.#thread && this.#thread !== id) return unknownConversation(`Codex has no conversation ${id}.`);
-    if (!this.#closing) return unfinished(exit);
+    if (!this.#closing) return unfinished(exit, now);
     if (this.#closing.type === "turn.completed") return answer(this.#text, exit, now);
     const message = string(record(this.#closing.error).message);
     const ending = failure(message, statusIn(message), now);

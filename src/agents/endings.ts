@@ -43,17 +43,26 @@ export function statusIn(message: string): number | null {
 const LIMIT_NOTICE =
   /^(You['’]ve (hit|reached) your [\w -]{0,30}limit|Claude (AI )?usage limit reached|(5-hour|Session|Weekly|Usage) limit reached)( ?[·∙|.][^\n{}]{0,240})?$/;
 
-/** The ending of a call whose closing event reported success. */
-export function answer(text: string, exit: Exit, now: number): AgentEnding {
-  if (LIMIT_NOTICE.test(text.trim())) return { kind: "quota", message: text.trim(), resetsAt: resetIn(text, now) };
-  if (exit.code !== 0) return unfinished(exit);
-  return text.trim() ? { kind: "answered", text } : { kind: "failed", message: "The agent ended with no answer." };
+function limitNotice(text: string, now: number): AgentEnding | undefined {
+  const message = text.trim();
+  return LIMIT_NOTICE.test(message) ? { kind: "quota", message, resetsAt: resetIn(message, now) } : undefined;
 }
 
-/** The ending of a call with no closing event, or with an exit code that contradicts it. */
-export function unfinished({ code, stderr }: Exit): AgentEnding {
-  const cause = stderr.trim() ? `\n${stderr.trim()}` : "";
-  return { kind: "failed", message: `The agent exited with code ${code} without finishing its answer.${cause}` };
+/** The ending of a call whose closing event reported success. */
+export function answer(text: string, exit: Exit, now: number): AgentEnding {
+  if (exit.code !== 0 || !text.trim()) return limitNotice(text, now) ?? unfinished(exit, now);
+  return limitNotice(text, now) ?? { kind: "answered", text };
+}
+
+/** The ending of a call with no answer, no closing event, or an exit code that contradicts it. */
+export function unfinished({ code, stdout, stderr }: Exit, now: number): AgentEnding {
+  const message = `The agent exited with code ${code} ${code === 0 ? "and gave no answer" : "before it had finished"}.`;
+  return (
+    limitNotice(stdout + stderr, now) ?? {
+      kind: "failed",
+      message: `${message}\n${stderr.trim() || stdout.trim()}`.trim(),
+    }
+  );
 }
 
 export const unknownConversation = (message: string): AgentEnding => ({

@@ -24,7 +24,6 @@ function invoke({ prompt, role, conversation, paths, settings, hook }: Request):
     security: { auth: { selectedType: "gemini-api-key" } },
     general: { maxAttempts: 2, enableAutoUpdate: false },
     privacy: { usageStatisticsEnabled: false },
-    context: { fileName: ".no-project-memory" },
     skills: { enabled: false },
     advanced: { ignoreLocalEnv: true, autoConfigureMemory: false },
     mcpServers: role.mcp,
@@ -97,7 +96,7 @@ class GeminiReader implements Reader {
     if (!this.#started && /^Error resuming session|Session ID .* already exists/m.test(exit.stderr)) {
       return unknownConversation(exit.stderr);
     }
-    if (!this.#result) return unfinished(exit);
+    if (!this.#result) return unfinished(exit, now);
     if (this.#result.status === "success") return answer(this.#text, exit, now);
     const status = STATUSES.find((each) => each % 256 === exit.code) ?? null;
     return failure(string(record(this.#result.error).message) || "Gemini CLI reported an error.", status, now);

@@ -61,6 +61,7 @@ class OpencodeReader implements Reader {
   #inStep = false;
   #reason = "";
   #error: Json | undefined;
+  /** Since the last tool call. */
   #failedRequests = 0;
 
   constructor({ role }: Request) {
@@ -77,12 +78,13 @@ class OpencodeReader implements Reader {
   #translate(line: Json, part: Json): AgentEvent[] | undefined {
     switch (line.type) {
       case "step_start":
-        [this.#inStep, this.#text, this.#reason, this.#failedRequests] = [true, "", "", 0];
+        [this.#inStep, this.#text, this.#reason] = [true, "", ""];
         return [];
       case "text":
         this.#text += string(part.text);
         return said(string(part.text));
       case "tool_use": {
+        this.#failedRequests = 0;
         const { input, status, output, error } = record(part.state);
         const ended = { id: string(part.callID), failed: status === "error", output: string(output ?? error) };
         return [toolStarted(part.callID, part.tool, input), { type: "tool-ended", ...ended }];
@@ -103,13 +105,13 @@ class OpencodeReader implements Reader {
     }
   }
 
-  /** opencode sleeps through a quota and retries an overload for minutes, and says so only in its log. */
+  /** opencode sleeps through a quota and retries other errors for minutes or for ever, and says so only in its log. */
   giveUp(line: string, now: number): AgentEnding | undefined {
     const message = /^timestamp=\S+ level=ERROR .*message="stream error".* error\.error=(.*)/.exec(line)?.[1];
     if (message === undefined || line.includes(" small=true ")) return undefined;
     const ending = failure(message, null, now);
     if (ending.kind === "quota" || ending.kind === "auth") return ending;
-    return ending.kind === "overloaded" && ++this.#failedRequests >= MOST_FAILED_REQUESTS ? ending : undefined;
+    return ending.kind !== "failed" && ++this.#failedRequests >= MOST_FAILED_REQUESTS ? ending : undefined;
   }
 
   /** A tool is reported only once it has finished. */
@@ -130,7 +132,7 @@ class OpencodeReader implements Reader {
     const stderr = stripVTControlCharacters(exit.stderr);
     return !this.#session && stderr.includes("Session not found")
       ? unknownConversation(stderr)
-      : unfinished({ ...exit, stderr });
+      : unfinished({ ...exit, stderr }, now);
   }
 }
 

@@ -92,7 +92,9 @@ class PiReader implements Reader {
   ending(exit: Exit, now: number): AgentEnding {
     if (!this.#settled) {
       if (/^No session found matching/m.test(exit.stderr)) return unknownConversation(exit.stderr);
-      return /^No API key found/m.test(exit.stderr) ? { kind: "auth", message: exit.stderr.trim() } : unfinished(exit);
+      return /^No API key found/m.test(exit.stderr)
+        ? { kind: "auth", message: exit.stderr.trim() }
+        : unfinished(exit, now);
     }
     const { stopReason, errorMessage, content } = this.#last;
     if (stopReason === "stop") return answer(textOf(content), exit, now);

@@ -26,7 +26,7 @@ export interface Invocation {
 
 export interface Exit {
   code: number;
-  /** The end of each stream. */
+  /** The end of each stream; of a stdout that holds JSON lines, only the other lines. */
   stdout: string;
   stderr: string;
 }

@@ -1,6 +1,6 @@
 import type { Access, Account } from "../accounts/account.js";
 import { hostOf } from "../accounts/endpoint.js";
-import type { Launcher } from "../accounts/programs.js";
+import { type Launcher, serverFiles } from "../accounts/programs.js";
 import { pick } from "../agents/json.js";
 import { ROLE_OPTIONS, type Support } from "../agents/support.js";
 import { type Request, type Translator, unknownUsage } from "../agents/translator.js";
@@ -67,7 +67,7 @@ async function run(agent: Agent, call: AgentCall, access: Access): Promise<Agent
   };
   const home = new Home(places.home);
   using hook =
-    support?.hook && needsHook(role)
+    support?.hook && needsHook(call)
       ? new (await import("./write-hook.js")).WriteHook(home, role.writes, paths)
       : undefined;
   const request: Request = { ...call, paths, settings: access.settings ?? {}, hook: hook?.request };
@@ -98,7 +98,7 @@ async function run(agent: Agent, call: AgentCall, access: Access): Promise<Agent
       meter?.hear(event, listener.printed);
       if (meter?.nearlyFull) hook?.closeWorkspace();
       const betweenTools = event.type === "tool-ended" && !listener.toolAnnounced;
-      if (betweenTools && (hook ? meter?.full : meter?.nearlyFull) && meter) supervisor.stop(meter.ending);
+      if (betweenTools && (hook ? meter?.full : meter?.nearlyFull) && meter) supervisor.stopSoon(meter.ending);
       call.onEvent(event.type === "usage" ? { ...event, usage: priced(event.usage) } : event);
     },
   });
@@ -107,6 +107,7 @@ async function run(agent: Agent, call: AgentCall, access: Access): Promise<Agent
   }
 
   const launch = agent.launcher({ host: places.workspace, inside: paths.workspace });
+  const mcp = serverFiles(servers);
   const env = { ...call.env, ...agent.env, ...access.env, ...invocation.env };
   const files = Object.entries({ ...access.files, ...invocation.files });
   let code: number;
@@ -116,8 +117,8 @@ async function run(agent: Agent, call: AgentCall, access: Access): Promise<Agent
       argv: [...launch.argv, ...invocation.args],
       places,
       workspaceWritable: role.writes.length > 0,
-      read: [...call.read, ...launch.read, ...role.extensions],
-      programs: hook ? [...launch.programs, process.execPath] : launch.programs,
+      read: [...call.read, ...launch.read, ...mcp.read, ...role.extensions],
+      programs: [...launch.programs, ...mcp.programs, ...(hook ? [process.execPath] : [])],
       env: pick(env, Object.keys(env)),
       network: networkOf(call, access, (text) => supervisor.attempt(() => listener.notice(text))),
       services: call.services,
@@ -133,9 +134,9 @@ async function run(agent: Agent, call: AgentCall, access: Access): Promise<Agent
   return { ending: redacted(ending, redactor), usage: priced(reader.usage()), conversationId: listener.conversationId };
 }
 
-/** A read-only role needs none: its mount refuses at once. */
-const needsHook = ({ writes, contextBudget }: RoleSettings) =>
-  writes.length > 0 && (contextBudget !== undefined || !writes.includes("**"));
+/** A read-only role needs none where a mount refuses its writes. */
+const needsHook = ({ role: { writes, contextBudget }, sandbox }: AgentCall) =>
+  writes.length === 0 ? sandbox.type === "none" : contextBudget !== undefined || !writes.includes("**");
 
 function ignoredOptions(role: RoleSettings, support: Support): string[] {
   const isSet = (value: string | object | undefined) => value !== undefined && Object.keys(value).length > 0;

@@ -73,6 +73,15 @@ export class Listener {
       for (const line of this.#err.lines.push(chunk)) this.verdict ??= reader.giveUp(String(line), Date.now());
   }
 
+  get followsSession(): boolean {
+    return this.#parts.session !== undefined;
+  }
+
+  /** Looks for news in the CLI's session file, which can grow while nothing is printed. */
+  poll(): void {
+    for (const event of this.#sessionEvents()) this.#emit(event);
+  }
+
   notice(text: string): void {
     this.#parts.log.write(`jidoka: ${this.#parts.redactor.text(text)}\n`);
     this.#emit({ type: "notice", text });
@@ -83,7 +92,7 @@ export class Listener {
     if (this.plain) this.#plain(this.#out.safe.end());
     else this.stdout("\n");
     this.#keep(this.#err.tail, this.#err.safe.end());
-    for (const event of this.#sessionEvents()) this.#emit(event);
+    this.poll();
     return { code, stdout: this.#out.tail.text(), stderr: this.#err.tail.text() };
   }
 
@@ -105,6 +114,7 @@ export class Listener {
       return;
     }
     const parsed = parseRecord(line);
+    if (!parsed) this.#out.tail.push(`${line}\n`);
     const events = parsed && this.#parts.reader.event?.(parsed);
     for (const event of events ?? []) {
       if (event.type === "text" && this.#skippedFragment) logged.push(`${JSON.stringify(event)}\n`);

@@ -6,6 +6,9 @@ import { awakeTimer } from "../system/awake-timer.js";
 import type { Listener } from "./listener.js";
 import type { AgentCall } from "./types.js";
 
+const GRACE_MS = 1000;
+const POLL_MS = 100;
+
 export const INTERRUPTED: AgentEnding = { kind: "interrupted", message: "The agent was interrupted." };
 
 /** Sees one process through to its end, and stops it at a limit, on a signal, or when its output cannot be kept. */
@@ -14,10 +17,17 @@ export class Supervisor {
   stopped: AgentEnding | undefined;
   #fault: { error: unknown } | undefined;
   #process: SandboxedProcess | undefined;
+  #grace: Disposable | undefined;
 
   stop(ending: AgentEnding): void {
     this.stopped ??= ending;
     this.#process?.stop();
+  }
+
+  /** Stops the process after a moment in which the CLI can save its conversation. */
+  stopSoon(ending: AgentEnding): void {
+    this.stopped ??= ending;
+    this.#grace ??= awakeTimer(GRACE_MS, () => this.stop(ending));
   }
 
   /** Runs a callback. If it throws, the process is stopped and `run` throws that error. */
@@ -35,7 +45,7 @@ export class Supervisor {
     child: SandboxedProcess,
     stdin: string,
     listener: Listener,
-    { limits, signal }: AgentCall,
+    { limits, signal, role }: AgentCall,
   ): Promise<number> {
     this.#process = child;
     const timeOut = (limit: "total" | "idle", message: string) => this.stop({ kind: "timed-out", limit, message });
@@ -52,6 +62,8 @@ export class Supervisor {
       if (listener.toolRunning) idle = void idle?.[Symbol.dispose]();
       else (idle ??= watchIdle()).restart();
     };
+    const watchesContext = listener.followsSession && role.contextBudget !== undefined;
+    const poll = watchesContext ? setInterval(() => this.attempt(() => listener.poll()), POLL_MS) : undefined;
     const interrupt = () => this.stop(INTERRUPTED);
     signal.addEventListener("abort", interrupt);
     try {
@@ -75,7 +87,8 @@ export class Supervisor {
       return code;
     } finally {
       signal.removeEventListener("abort", interrupt);
-      for (const timer of [total, idle]) timer?.[Symbol.dispose]();
+      for (const timer of [total, idle, this.#grace]) timer?.[Symbol.dispose]();
+      clearInterval(poll);
     }
   }
 }

@@ -19,11 +19,11 @@ export function desk() {
   const open = (settings) => openProvider("it", { env: [], ...settings }, host);
   let calls = 0;
 
-  async function call(provider, { role = {}, limits = {}, onEvent = () => {}, sandbox = "auto", ...rest } = {}) {
+  async function call(provider, { role = {}, limits = {}, onEvent = () => {}, keepEvents = true, ...rest } = {}) {
     const events = [];
     const logFile = rest.logFile ?? at(`state/${++calls}.log`);
     const outcome = await provider.call({
-      sandbox: await openSandbox({ type: sandbox, read: [] }, { ...host, hide: [host.repository] }),
+      sandbox: rest.sandbox ?? (await openSandbox({ type: "auto", read: [] }, { ...host, hide: [host.repository] })),
       roleName: "builder",
       role: { ...ROLE, ...role },
       attempt: 1,
@@ -36,10 +36,10 @@ export function desk() {
       logFile,
       limits: { totalMs: 110_000, idleMs: 110_000, ...limits },
       signal: new AbortController().signal,
-      onEvent: (event) => void (events.push(event), onEvent(event)),
+      onEvent: (event) => void (keepEvents && events.push(event), onEvent(event)),
       ...rest,
     });
-    return { ...outcome, events, log: existsSync(logFile) ? readFileSync(logFile, "utf8") : "" };
+    return { ...outcome, events, log: !rest.logFile && existsSync(logFile) ? readFileSync(logFile, "utf8") : "" };
   }
 
   return {
@@ -56,7 +56,7 @@ export function desk() {
     async real(type, model, options) {
       const cli = realCli(type, model, options);
       writeFiles(env.HOME, cli.files);
-      Object.assign(env, cli.env);
+      Object.assign(env, cli.env, options?.env);
       const provider = await open(cli.provider);
       return { provider, call: (more = {}) => call(provider, { ...more, role: { ...cli.role, ...more.role } }) };
     },
