@@ -1,6 +1,6 @@
 # The first process of every sandbox. usage: init.sh COMMAND...
 # It starts the relay and the services, then the command. Lines on stderr that begin with the byte 1 tell jidoka how far
-# it came. If jidoka died while the sandbox was being made, the first such line cannot be written and nothing is run.
+# it came.
 report() { printf '\001%s\n' "$1" >&2 || exit 125; }
 
 # usage: start_service RUN READY SECONDS. A service may put itself in the background, so only a failing exit counts.
@@ -25,12 +25,14 @@ start_service() {
   [ $outcome = 0 ] || exit 125
 }
 
+report alive
 if [ -n "${JIDOKA_RELAY_PORTS-}" ]; then
-  report relay
   LC_ALL=C PERL5OPT= "${JIDOKA_RELAY_PERL:-perl}" "${0%/*}/relay.pl" /run/jidoka/socket $JIDOKA_RELAY_PORTS || exit 125
 fi
 # Copied from inside, where a link that an earlier command left in the home folder leads nowhere.
 [ -z "${JIDOKA_HOME_FILES-}" ] || cp -R "$JIDOKA_HOME_FILES/." "$HOME" 2>/dev/null
+# The sandbox dies with jidoka only if jidoka lived until it was made. An answer proves that; without one, nothing runs.
+read -r _ || exit 125
 eval "${JIDOKA_SERVICES-}"
 unset JIDOKA_SERVICES JIDOKA_RELAY_PORTS JIDOKA_RELAY_PERL JIDOKA_HOME_FILES
 

@@ -8,6 +8,7 @@ import { hostFacts, missingProgram, namespaceFault } from "./diagnosis.js";
 import { environmentOf } from "./environment.js";
 import { fileWith, insideUser, keptIn, passwdFile } from "./kit.js";
 import { assetsFolder, exitOf, type Launch, pipeOf, started, startFault } from "./launch.js";
+import { limitsOf, NO_LIMITS } from "./limits.js";
 import { KIT, mountsOf, placesBeside, secretsIn } from "./mounts.js";
 import { GATEWAY_URL } from "./network/ports.js";
 import type { Sandbox, SandboxedCommand, SandboxHost } from "./sandbox.js";
@@ -29,9 +30,10 @@ function isolation(): string[] {
 }
 
 /** The options travel through a pipe, since they hold the environment, and bubblewrap itself gets none. */
-function launch(bwrap: string, options: string[], argv: string[]): Launch {
-  const child = spawn(bwrap, ["--args", "3", "/bin/sh", `${KIT}/bin/init.sh`, ...argv], {
-    env: {},
+function launch(bwrap: string, options: string[], argv: string[], limits = NO_LIMITS): Launch {
+  const [program = bwrap, ...args] = [...limits.outside, bwrap, "--args", "3", "/bin/sh", `${KIT}/bin/init.sh`];
+  const child = spawn(program, [...args, ...limits.inside(), ...argv], {
+    env: limits.env,
     cwd: "/",
     detached: true,
     stdio: ["pipe", "pipe", "pipe", "pipe"],
@@ -72,6 +74,7 @@ export async function openBubblewrap(settings: SandboxSettings, host: SandboxHos
   const view = View.ofToolchains(host).with(settings.read);
   const places = placesBeside([...view.hidden, ...view.shown]);
   const secrets = secretsIn(view);
+  const limits = await limitsOf(settings, host.env);
   const common = isolation();
   // The system's own starts faster than a version manager's shim.
   const perl = findProgram("perl", { PATH: `/usr/bin:${view.env.PATH}` });
@@ -105,7 +108,7 @@ export async function openBubblewrap(settings: SandboxSettings, host: SandboxHos
         ...["--chdir", join(places.workspace, command.cwd ?? "")],
         ...Object.entries(env).flatMap((variable) => ["--setenv", ...variable]),
       ];
-      return started(launch(bwrap, options, command.argv), command, (output) => {
+      return started(launch(bwrap, options, command.argv, limits), command, (output) => {
         forgetProbe();
         return startFault(output);
       });

@@ -1,6 +1,7 @@
 import { JidokaError } from "../core/errors.js";
+import { writeAtomically } from "../system/files.js";
 import type { SandboxedCommand } from "./sandbox.js";
-import { serviceVariables } from "./services.js";
+import { serviceVariables, shellWord } from "./services.js";
 
 /** Variables that name a file of trusted certificates. */
 export const CA_FILE_VARIABLES = [
@@ -38,5 +39,13 @@ export function environmentOf(
   throw new JidokaError("bad_variable", {
     message: `${JSON.stringify(bad[0])} cannot be an environment variable: it holds a NUL byte, or its name is empty or has "=".`,
     next: "Mend it under `env` in the config.",
+  });
+}
+
+/** Saves an environment for a shell inside the sandbox to load, so that it cannot steer what runs outside. */
+export function writeEnvironment(path: string, env: Record<string, string>): void {
+  const settable = Object.entries(env).filter(([name]) => /^[a-z_]\w*$/i.test(name));
+  writeAtomically(path, settable.map(([name, value]) => `export ${name}=${shellWord(value)}\n`).join(""), {
+    mode: 0o600,
   });
 }

@@ -48,9 +48,12 @@ export function managerRoots(env: NodeJS.ProcessEnv, home: string): [variable: s
   });
 }
 
+/** The outermost node_modules round a path, which holds a package and all that it depends on. */
+export const modulesFolderOf = (path: string): string | undefined => /^.*?\/node_modules(?=\/|$)/.exec(path)?.[0];
+
 /** What must be visible for the programs in a folder to run; nothing if the folder is no part of an installation. */
 export function installationOf(folder: string, home: string): string[] {
-  const modules = /^.*?\/node_modules(?=\/|$)/.exec(folder)?.[0];
+  const modules = modulesFolderOf(folder);
   if (modules) return [modules];
   if (!/^(s?bin|condabin)$/.test(basename(folder))) return [];
   const prefix = dirname(folder);

@@ -8,6 +8,7 @@ import { packageFile } from "../system/package.js";
 import type { SandboxedCommand, SandboxedProcess } from "./sandbox.js";
 import { serviceFault } from "./services.js";
 
+const ALIVE = "\x01alive\n";
 const STARTED = "\x01started\n";
 // eslint-disable-next-line no-control-regex -- init.sh begins its reports with the byte 1
 const REPORT = /\x01(.*)\n/g;
@@ -63,7 +64,9 @@ function startUpOutput(child: ChildProcess, stderr: PassThrough): Promise<string
     const source = pipeOf(child, 2);
     let heard = Buffer.alloc(0);
     const hear = (chunk: Buffer) => {
+      const answered = heard.includes(ALIVE);
       heard = Buffer.concat([heard, chunk]);
+      if (!answered && heard.includes(ALIVE)) pipeOf(child, 0).write("\n");
       const at = heard.indexOf(STARTED);
       if (at < 0) return;
       source.off("data", hear);

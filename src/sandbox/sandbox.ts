@@ -37,6 +37,10 @@ export interface SandboxedCommand {
   network: Network;
   /** Started fresh and ready before the command, on its loopback, and gone with it. */
   services?: ServiceSettings[];
+  /** A plain adapter rather than an agent CLI or a toolchain: a container's default limits are tighter for it. */
+  plain?: boolean;
+  /** It may bind ports, so it takes turns where there is one loopback. By default: it has services, or no network. */
+  listens?: boolean;
   /** Gives up a start that is still waiting, as for a service. Once started, use `stop`. */
   signal?: AbortSignal;
 }

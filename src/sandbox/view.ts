@@ -9,7 +9,7 @@ import type { SandboxHost } from "./sandbox.js";
 
 const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/nix/store", "/sys/devices/system/cpu"];
 /** Too large to search for links, and the package manager's links stay within the system. */
-const SYSTEM_PROGRAMS = /^(\/usr)?\/s?bin$/;
+export const SYSTEM_PROGRAMS = /^(\/usr)?\/s?bin$/;
 const VERSION_VARIABLES = ["PYENV_VERSION", "RBENV_VERSION", "NODENV_VERSION", "RUSTUP_TOOLCHAIN", "LOCALE_ARCHIVE"];
 
 export function entriesOf(folder: string): Dirent[] {
