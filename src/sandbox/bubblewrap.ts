@@ -31,6 +31,8 @@ function isolation(): string[] {
 
 /** The options travel through a pipe, since they hold the environment, and bubblewrap itself gets none. */
 function launch(bwrap: string, options: string[], argv: string[], limits = NO_LIMITS): Launch {
+  if ([...options, ...argv].some((word) => word.includes("\0")))
+    throw startFault("a path or argument holds a NUL byte");
   const [program = bwrap, ...args] = [...limits.outside, bwrap, "--args", "3", "/bin/sh", `${KIT}/bin/init.sh`];
   const child = spawn(program, [...args, ...limits.inside(), ...argv], {
     env: limits.env,

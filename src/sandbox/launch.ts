@@ -36,7 +36,7 @@ export const pipeOf = (child: ChildProcess, descriptor: number): Duplex =>
     () => undefined,
   );
 
-/** Starts a program under `watch.sh`, which ends its whole tree and then runs the shell text `farewell`. */
+/** Starts a program under `watch.sh`, which at the end runs the shell text `farewell` and kills the whole tree. */
 export function launchWatched(
   argv: string[],
   options: { env: NodeJS.ProcessEnv; cwd?: string },

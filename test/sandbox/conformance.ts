@@ -44,7 +44,10 @@ export function processContract(options) {
   test("a command that is killed or missing has failed, and its sandbox has not", async () => {
     using box = await bench(options);
     expect(await box.run("kill -9 $$")).toEqual({ out: "", err: "", code: 137 });
-    expect(await box.run("", { argv: ["no-such-program"] })).toMatchObject({ code: 127, err: expect.stringContaining("no-such-program") });
+    expect(await box.run("", { argv: ["no-such-program"] })).toMatchObject({
+      code: 127,
+      err: expect.stringContaining("no-such-program"),
+    });
   });
 
   test("a sandbox that cannot be made is an error, and not an exit code", async () => {

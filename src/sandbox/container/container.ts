@@ -29,8 +29,12 @@ async function userOptions(engine: Engine): Promise<string[]> {
   const user = `--user=${uid}:${gid}`;
   const isRoot = process.getuid?.() === 0;
   if (engine.isPodman && !isRoot) return [user, "--userns=keep-id"];
-  const map = (option: string, id: number, own = 0) => [`--${option}=0:2000000:${id}`, `--${option}=${id}:${own}:1`];
-  if (engine.isPodman) return [user, ...map("uidmap", uid), ...map("gidmap", gid, process.getgid?.())];
+  // The one id is root's own. All the others are ids that nobody on the host has.
+  const map = (option: string, id: number) =>
+    [`0:${SPARE_IDS}:${id}`, `${id}:0:1`, `${id + 1}:${SPARE_IDS + id + 1}:65535`].map(
+      (range) => `--${option}=${range}`,
+    );
+  if (engine.isPodman) return [user, ...map("uidmap", uid), ...map("gidmap", gid)];
   const { output } = await engine.ask(["info", "--format", "{{.SecurityOptions}}"]);
   if (!isRoot && !output.includes("rootless")) return [user];
   throw new JidokaError("sandbox_unavailable", {

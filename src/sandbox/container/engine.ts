@@ -51,9 +51,15 @@ export class Engine {
     ];
   }
 
-  /** Shell text that ends and removes a container, and then a folder of its files. */
+  /**
+   * Shell text for `watch.sh` that ends and removes a container, and a folder of its files. The client ($$) is given
+   * time to leave by itself: one that is killed while it makes a container leaves a process that no engine knows of.
+   */
   farewell(name: string, folder: string): string {
-    const remove = [this.program, "rm", "--force", "--volumes", ...(this.isPodman ? ["--time=0"] : []), name];
-    return [remove, ["rm", "-rf", folder]].map((argv) => argv.map(shellWord).join(" ")).join("; ");
+    const engine = shellWord(this.program);
+    return `tries=0
+      while kill -0 $$ && [ $((tries += 1)) -le 100 ]; do ${engine} kill ${name}; sleep 0.1; done
+      ${engine} rm --force --volumes ${this.isPodman ? "--time=0" : ""} ${name}
+      rm -rf ${shellWord(folder)}`;
   }
 }
