@@ -29,11 +29,9 @@ async function userOptions(engine: Engine): Promise<string[]> {
   const user = `--user=${uid}:${gid}`;
   const isRoot = process.getuid?.() === 0;
   if (engine.isPodman && !isRoot) return [user, "--userns=keep-id"];
-  // The one id is root's own. All the others are ids that nobody on the host has.
+  // The layout of keep-id, which podman 4 offers only when rootless.
   const map = (option: string, id: number) =>
-    [`0:${SPARE_IDS}:${id}`, `${id}:0:1`, `${id + 1}:${SPARE_IDS + id + 1}:65535`].map(
-      (range) => `--${option}=${range}`,
-    );
+    [`0:1:${id}`, `${id}:0:1`, `${id + 1}:${id + 1}:${65535 - id}`].map((range) => `--${option}=${range}`);
   if (engine.isPodman) return [user, ...map("uidmap", uid), ...map("gidmap", gid)];
   const { output } = await engine.ask(["info", "--format", "{{.SecurityOptions}}"]);
   if (!isRoot && !output.includes("rootless")) return [user];
