@@ -17,7 +17,7 @@ const inProject = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url)
 
 async function load(name) {
   // Inside the package, where the reader finds its grammars.
-  const outfile = inProject(`dist/measure/${name}.js`);
+  const outfile = inProject(`node_modules/.cache/measure/${name}.js`);
   const entryPoints = [inProject(`src/gates/tamper/${name}.ts`)];
   await build({ entryPoints, outfile, bundle: true, format: "esm", platform: "node", packages: "external" });
   return import(pathToFileURL(outfile).href);

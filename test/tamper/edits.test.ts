@@ -1,6 +1,13 @@
 import { describe, expect, test } from "vitest";
-import { LANGUAGES } from "./languages.js";
+import { go } from "./languages/go.js";
+import { java } from "./languages/java.js";
+import { javascript } from "./languages/javascript.js";
+import { python } from "./languages/python.js";
+import { rust } from "./languages/rust.js";
+import { typescript } from "./languages/typescript.js";
 import { alarms, readChange, readEdit } from "./support.js";
+
+const LANGUAGES = [javascript, typescript, python, go, java, rust];
 
 function edited(source, [from, to, ...rest]) {
   const result = source.replace(from, to);

@@ -15,3 +15,6 @@ export const readChange = (before, after) =>
 export const readEdit = (path, before, after) => readChange({ [path]: before }, { [path]: after });
 
 export const alarms = ({ findings }) => findings.filter((each) => each.blocking).map((each) => each.message);
+
+/** An edit lists pairs of old and new text. This one puts a line ahead of some text. */
+export const first = (statement, before) => [before, `${statement}\n${before}`];
