@@ -1,18 +1,8 @@
 import type { AgentEnding, AgentEvent } from "../core/agent-events.js";
 import { answer, failure, unfinished, unknownConversation } from "./endings.js";
 import { type Json, number, record, records, string, sum, textOf } from "./json.js";
-import {
-  asMessage,
-  type Exit,
-  type Invocation,
-  option,
-  type Reader,
-  type Request,
-  said,
-  toolStarted,
-  type Translator,
-  unknownUsage,
-} from "./translator.js";
+import { asMessage, option, said, toolStarted, unknownUsage } from "./common.js";
+import type { Exit, Invocation, Reader, Request, Translator } from "./translator.js";
 
 const SETTINGS = ".jidoka/claude-settings.json";
 const MCP = ".jidoka/claude-mcp.json";

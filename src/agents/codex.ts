@@ -2,16 +2,8 @@ import { stringify } from "smol-toml";
 import type { AgentEnding, AgentEvent } from "../core/agent-events.js";
 import { answer, failure, statusIn, unfinished, unknownConversation } from "./endings.js";
 import { type Json, number, record, records, string, sum } from "./json.js";
-import {
-  type Exit,
-  type Invocation,
-  option,
-  type Reader,
-  type Request,
-  said,
-  type Translator,
-  unknownUsage,
-} from "./translator.js";
+import { option, said, unknownUsage } from "./common.js";
+import type { Exit, Invocation, Reader, Request, Translator } from "./translator.js";
 
 /** Codex refuses a longer message. */
 const LONGEST_PROMPT = 1 << 20;

@@ -1,5 +1,6 @@
 import { answer } from "./endings.js";
-import { type Translator, unknownUsage } from "./translator.js";
+import { unknownUsage } from "./common.js";
+import type { Translator } from "./translator.js";
 
 const INTERRUPTED = 75;
 

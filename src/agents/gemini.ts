@@ -1,19 +1,8 @@
 import type { AgentEnding, AgentEvent } from "../core/agent-events.js";
 import { answer, failure, unfinished, unknownConversation } from "./endings.js";
 import { type Json, number, record, string } from "./json.js";
-import {
-  asMessage,
-  type Exit,
-  type Invocation,
-  LONGEST_ANSWER,
-  option,
-  type Reader,
-  type Request,
-  said,
-  toolStarted,
-  type Translator,
-  unknownUsage,
-} from "./translator.js";
+import { asMessage, LONGEST_ANSWER, option, said, toolStarted, unknownUsage } from "./common.js";
+import type { Exit, Invocation, Reader, Request, Translator } from "./translator.js";
 
 /** The exit code is the HTTP status modulo 256. */
 const STATUSES = [401, 403, 429, 500, 502, 503, 504];

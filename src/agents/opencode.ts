@@ -2,17 +2,8 @@ import { stripVTControlCharacters } from "node:util";
 import type { AgentEnding, AgentEvent } from "../core/agent-events.js";
 import { answer, failure, unfinished, unknownConversation } from "./endings.js";
 import { type Json, number, record, string, sum } from "./json.js";
-import {
-  type Exit,
-  type Invocation,
-  option,
-  type Reader,
-  type Request,
-  said,
-  toolStarted,
-  type Translator,
-  unknownUsage,
-} from "./translator.js";
+import { option, said, toolStarted, unknownUsage } from "./common.js";
+import type { Exit, Invocation, Reader, Request, Translator } from "./translator.js";
 
 const MOST_FAILED_REQUESTS = 2;
 

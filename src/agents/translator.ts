@@ -1,6 +1,6 @@
 import type { AgentEnding, AgentEvent, Usage } from "../core/agent-events.js";
 import type { RoleSettings } from "../core/settings.js";
-import { type Json, record, string } from "./json.js";
+import type { Json } from "./json.js";
 
 /** One call, with every path as the sandbox sees it. */
 export interface Request {
@@ -52,29 +52,4 @@ export interface Translator {
   sessions?: string;
   /** Lines that carry a piece of a text. They stay out of the log, where half a secret could not be recognised. */
   fragments?: RegExp;
-}
-
-/** Of a longer answer only the end is kept, which is where its envelope is. */
-export const LONGEST_ANSWER = 2 << 20;
-
-export const unknownUsage = (): Usage => ({
-  tokens: null,
-  usd: null,
-  estimated: false,
-  contextTokens: null,
-  contextWindow: null,
-  model: null,
-});
-
-export const option = (flag: string, value: string | undefined): string[] => (value === undefined ? [] : [flag, value]);
-
-/** A CLI takes a prompt that starts with a slash for one of its own commands. */
-export const asMessage = (prompt: string): string => (/^\s*\//.test(prompt) ? `Your task:\n\n${prompt}` : prompt);
-
-export const said = (text: string): AgentEvent[] => (text.trim() ? [{ type: "text", text }] : []);
-
-export function toolStarted(id: unknown, tool: unknown, input: unknown): AgentEvent {
-  const { command, file_path, filePath, path, pattern, url, query, description } = record(input);
-  const summary = [command, file_path, filePath, pattern, path, url, query, description].map(string).find(Boolean);
-  return { type: "tool-started", id: string(id), tool: string(tool), summary: summary ?? "" };
 }

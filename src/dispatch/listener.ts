@@ -1,5 +1,6 @@
 import { parseRecord } from "../agents/json.js";
-import { type Exit, LONGEST_ANSWER, type Reader } from "../agents/translator.js";
+import { LONGEST_ANSWER } from "../agents/common.js";
+import type { Exit, Reader } from "../agents/translator.js";
 import type { AgentEnding, AgentEvent } from "../core/agent-events.js";
 import type { Redactor } from "../core/redact.js";
 import { clip, headline } from "../core/text.js";

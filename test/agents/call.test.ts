@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
-import { describe, expect, test } from "vitest";
+import { setTimeout } from "node:timers/promises";
+import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { modelServer } from "../support/model-server.js";
 import { desk } from "./harness.js";
 
@@ -67,12 +68,23 @@ describe("the command provider", () => {
 });
 
 describe("limits", () => {
+  const MINUTE = 60_000;
+  const limits = { idleMs: 10 * MINUTE, totalMs: 45 * MINUTE };
+  beforeEach(() => void vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] }));
+  afterEach(() => void vi.useRealTimers());
+
+  /** Lets an hour pass once an event of this type has been heard. */
+  const hourAfter = (type) => ({
+    limits,
+    onEvent: (event) => event.type === type && setImmediate(() => vi.advanceTimersByTime(60 * MINUTE)),
+  });
+
   test("a silent agent is stopped at the idle limit with all that it started, and its edits stay", async () => {
     using user = desk();
     const provider = await user.fakeClaude(
       `echo kept > kept.txt; setsid sleep 60417 &\n${INIT}${tool()}${TOOL_END}sleep 600`,
     );
-    const { ending } = await user.call(provider, { limits: { idleMs: 1500 } });
+    const { ending } = await user.call(provider, hourAfter("tool-ended"));
     expect(ending).toMatchObject({ kind: "timed-out", limit: "idle", message: expect.stringContaining("stalled") });
     expect(user.read("state/workspace/kept.txt")).toBe("kept\n");
     expect(running("sleep 60417")).toBe(false);
@@ -80,23 +92,25 @@ describe("limits", () => {
 
   test("while a tool runs, only the total limit applies", async () => {
     using user = desk();
-    const { ending } = await user.call(await user.fakeClaude(`${INIT}${tool()}sleep 600`), {
-      limits: { idleMs: 1500, totalMs: 2000 },
-    });
+    const { ending } = await user.call(await user.fakeClaude(`${INIT}${tool()}sleep 600`), hourAfter("tool-started"));
     expect(ending).toMatchObject({ kind: "timed-out", limit: "total" });
   });
 
   test("a command that prints only on stderr is not idle", async () => {
     using user = desk();
-    const provider = await user.script("while :; do echo . >&2; sleep 0.05; done");
-    expect((await user.call(provider, { limits: { idleMs: 1500, totalMs: 2000 } })).ending.limit).toBe("total");
+    const logFile = user.at("log");
+    const calling = user.call(await user.script("while :; do echo . >&2; sleep 0.01; done"), { limits, logFile });
+    for (let round = 0; round < 5; round++) {
+      const logged = user.read("log") ?? "";
+      while ((user.read("log") ?? "") === logged) await setTimeout(5);
+      vi.advanceTimersByTime(9 * MINUTE);
+    }
+    expect((await calling).ending.limit).toBe("total");
   });
 
   test("an agent that hangs after its answer has not answered", async () => {
     using user = desk();
-    const { ending } = await user.call(await user.fakeClaude(`${INIT}${result("done")}sleep 600`), {
-      limits: { idleMs: 300 },
-    });
+    const { ending } = await user.call(await user.fakeClaude(`${INIT}${result("done")}sleep 600`), hourAfter("usage"));
     expect(ending.kind).toBe("timed-out");
   });
 

@@ -47,7 +47,8 @@ export function conformance(type, parts) {
         { say: `The server said: ${sentence}` },
         { say: "second" },
       ]);
-      const prompt = "/context --help `touch x` $(touch x) \"ü\" 'q'";
+      const prompt =
+        "/context --help `touch x` $(touch x) \"ü\" 'q'\n@@ -1 +1 @@\n+ @types/node  a@b.c \\@ @made.txt\nend";
       const first = await it.call({ prompt });
       expect(first.ending).toEqual({ kind: "answered", text: `The server said: ${sentence}` });
       expect(it.user.read("state/workspace/made.txt")).toBe("made\n");

@@ -25,6 +25,7 @@ export async function loginServer() {
   // pi has no setting for the address, so its fetch is pointed here.
   const redirect = `const real=fetch;Object.defineProperty(globalThis,"fetch",{get:()=>(to,init)=>real(String(to).endsWith("/oauth/token")?"${url}/pi":to,init),set(){}})`;
   return Object.assign(state, {
+    url,
     /** Variables that send a CLI's renewals here. */
     env: (type) =>
       ({
