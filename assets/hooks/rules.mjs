@@ -5,6 +5,12 @@ import { relative, resolve } from "node:path";
 const rules = JSON.parse(readFileSync(new URL("rules.json", import.meta.url), "utf8"));
 const contextFull = new URL("context-full", import.meta.url);
 
+const matches = (patterns, path) => patterns.some((pattern) => new RegExp(pattern, "s").test(path));
+
+/** The paths in a patch of the kind that OpenAI's models write. */
+export const patched = (patch = "") =>
+  [...patch.matchAll(/^\*\*\* (?:\w+ File|Move to): (.+)/gm)].map((match) => match[1].trim());
+
 /** Why these paths may not be written now, or undefined if they may. */
 export function refusal(paths, cwd = rules.workspace) {
   const inWorkspace = paths
@@ -17,7 +23,7 @@ export function refusal(paths, cwd = rules.workspace) {
       "checkpoint: what is done, what you learnt, and what remains. A fresh agent will go on from it."
     );
   }
-  const path = inWorkspace.find((each) => !rules.patterns.some((pattern) => new RegExp(pattern).test(each)));
+  const path = inWorkspace.find((each) => !matches(rules.allowed, each) || matches(rules.excepted, each));
   if (path === undefined) return undefined;
   const allowed = rules.writes.length > 0 ? `may change only ${rules.writes.join(", ")}` : "is read-only";
   return `${path} was not written: this role ${allowed}. Reports and notes belong in ${rules.artifacts}.`;

@@ -1,3 +1,4 @@
+import { execSync } from "node:child_process";
 import { homedir } from "node:os";
 import stripJsonComments from "strip-json-comments";
 import { type Json, parseRecord } from "../agents/json.js";
@@ -56,6 +57,15 @@ export function readJson(path: string): Json {
   const parsed = parseRecord(stripJsonComments(readText(path)?.trim() || "{}", { trailingCommas: true }));
   if (!parsed) throw badSettings(path, "is not a JSON object");
   return parsed;
+}
+
+/** Runs a command from the user's own CLI settings that prints a key. */
+export function keyFrom(command: string, where: string, env: NodeJS.ProcessEnv): string {
+  try {
+    return execSync(command, { env, cwd: homeOf(env), encoding: "utf8", stdio: "pipe", timeout: 60_000 }).trim();
+  } catch {
+    throw noAccount(`The command in ${where} that should print a key has failed.`, "Run it by hand to see why.");
+  }
 }
 
 /** The subscription pays, unless the config asks for the key or there is none. */

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { pick, record, string } from "../agents/json.js";
 import { secretsIn } from "../core/redact.js";
-import { type Access, type Account, choose, homeOf, type Owner, readJson } from "./account.js";
+import { type Access, type Account, choose, homeOf, keyFrom, type Owner, readJson } from "./account.js";
 import { claudeLogin } from "./claude-login.js";
 import { at, hostOf, route } from "./endpoint.js";
 import { accessToken, type Login } from "./login.js";
@@ -26,14 +26,16 @@ const endpointOf = (env: NodeJS.ProcessEnv): Access["env"] => ({
   CLAUDE_CODE_OAUTH_TOKEN: undefined,
 });
 
-function onKey(env: NodeJS.ProcessEnv, consoleKey: () => string): Account | undefined {
+function onKey(env: NodeJS.ProcessEnv, helper: string, consoleKey: () => string): Account | undefined {
   const variable = env.ANTHROPIC_AUTH_TOKEN ? "ANTHROPIC_AUTH_TOKEN" : "ANTHROPIC_API_KEY";
-  const key = env[variable] || consoleKey();
-  if (!key) return undefined;
+  const fixed = env[variable] || (helper ? "" : consoleKey());
+  if (!fixed && !helper) return undefined;
   const header = env.ANTHROPIC_AUTH_TOKEN ? "authorization" : "x-api-key";
+  const source = env[variable] ? `in ${variable}` : `of your ${helper ? "apiKeyHelper" : "Console login"}`;
   return {
-    billing: `on the API key ${env[variable] ? `in ${variable}` : "of your Console login"}${at(env.ANTHROPIC_BASE_URL)}`,
+    billing: `on the API key ${source}${at(env.ANTHROPIC_BASE_URL)}`,
     access({ gatewayUrl }) {
+      const key = fixed || keyFrom(helper, "Claude Code's apiKeyHelper", env);
       const via = route(env.ANTHROPIC_BASE_URL || API, key, header, gatewayUrl);
       return { ...via.reach, env: { ...endpointOf(env), ANTHROPIC_BASE_URL: via.baseUrl, [variable]: via.key } };
     },
@@ -76,12 +78,15 @@ export async function openAccount(owner: Owner): Promise<Account> {
   const login = await claudeLogin(folder, owner.env);
   const subscription = onSubscription(env, login);
   const wantsKey = !subscription || owner.settings.account === "key";
-  const key = onKey(env, () =>
+  const helper = string(settings.apiKeyHelper);
+  const key = onKey(env, helper, () =>
     wantsKey ? string(readJson(join(root || homeOf(env), ".claude.json")).primaryApiKey) : "",
   );
   // An endpoint that was set up together with a key of its own is someone else's, and must not get the login.
   const foreign =
-    env.ANTHROPIC_BASE_URL && (env.ANTHROPIC_AUTH_TOKEN || saved.ANTHROPIC_API_KEY) && !owner.settings.account;
+    env.ANTHROPIC_BASE_URL &&
+    (env.ANTHROPIC_AUTH_TOKEN || saved.ANTHROPIC_API_KEY || helper) &&
+    !owner.settings.account;
   const how = { title: login.title, subscription: login.next, key: "Set ANTHROPIC_API_KEY" };
   return choose(owner, { subscription: foreign ? undefined : subscription, key }, how);
 }

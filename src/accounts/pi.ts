@@ -1,7 +1,6 @@
-import { execSync } from "node:child_process";
 import { join } from "node:path";
 import { type Json, pick, record, records, string } from "../agents/json.js";
-import { type Access, type Account, choose, homeOf, noAccount, type Owner, readJson } from "./account.js";
+import { type Access, type Account, choose, homeOf, keyFrom, type Owner, readJson } from "./account.js";
 import { at, headerSecrets, hostOf, route } from "./endpoint.js";
 import { accessToken, type Login } from "./login.js";
 import { piLogin } from "./pi-login.js";
@@ -11,14 +10,8 @@ const MODEL_SETTINGS = ["defaultModel", "defaultThinkingLevel"];
 
 /** A value in pi's files may be `$NAME`, `${NAME}` or `!command`. The sandbox could resolve none of them. */
 function resolve(value: string, env: NodeJS.ProcessEnv): string {
-  if (!value.startsWith("!")) {
-    return value.replace(/\$(?:([$!])|\{(\w+)\}|(\w+))/g, (_, sign, braced, bare) => sign ?? env[braced ?? bare] ?? "");
-  }
-  try {
-    return execSync(value.slice(1), { env, cwd: homeOf(env), encoding: "utf8", stdio: "pipe", timeout: 60_000 }).trim();
-  } catch {
-    throw noAccount("A command that gives pi a key or a header failed.", "Mend it in pi's models.json or auth.json.");
-  }
+  if (value.startsWith("!")) return keyFrom(value.slice(1), "pi's models.json or auth.json", env);
+  return value.replace(/\$(?:([$!])|\{(\w+)\}|(\w+))/g, (_, sign, braced, bare) => sign ?? env[braced ?? bare] ?? "");
 }
 
 const literal = (value: unknown) => string(value).replaceAll("$", "$$$$").replace(/^!/, "$$!");

@@ -28,6 +28,7 @@ function invoke({ prompt, role, conversation, settings }: Request): Invocation {
   };
   return {
     args: [
+      // Without --pure, which also rules out a hook, the repository's plugins would run.
       ...["run", "--format", "json", "--pure", "--print-logs", "--log-level", "ERROR"],
       ...(conversation.resume ? ["-s", conversation.id] : ["--title", "jidoka"]),
       ...option("-m", role.model),

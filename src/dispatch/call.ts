@@ -137,7 +137,7 @@ async function run(agent: Agent, call: AgentCall, access: Access): Promise<Agent
 
 /** A read-only role needs none where a mount refuses its writes. */
 const needsHook = ({ role: { writes, contextBudget }, sandbox }: AgentCall) =>
-  writes.length === 0 ? sandbox.type === "none" : contextBudget !== undefined || !writes.includes("**");
+  writes.length === 0 ? sandbox.type === "none" : contextBudget !== undefined || writes.some((glob) => glob !== "**");
 
 function ignoredOptions(role: RoleSettings, support: Support): string[] {
   const isSet = (value: string | object | undefined) => value !== undefined && Object.keys(value).length > 0;

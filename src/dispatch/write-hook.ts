@@ -7,6 +7,13 @@ import type { Home } from "./home.js";
 
 const FOLDER = ".jidoka/hooks";
 
+/** Globs as regular expressions, since the hook has no library. A folder's name covers all that is in it. */
+const patternsOf = (globs: string[]): string[] =>
+  globs
+    .map((glob) => glob.replace(/^\.?\/|\/$/g, ""))
+    .flatMap((glob) => (glob ? [glob, `${glob}/**`] : []))
+    .map((glob) => picomatch.makeRe(glob, { dot: true }).source);
+
 /** The pre-tool hook of one call: a copy of assets/hooks in the home, with the role's rules beside it. */
 export class WriteHook implements Disposable {
   readonly request: NonNullable<Request["hook"]>;
@@ -17,8 +24,9 @@ export class WriteHook implements Disposable {
   constructor(home: Home, writes: string[], paths: Request["paths"]) {
     const assets = packageFile("assets/hooks");
     for (const name of readdirSync(assets)) home.write(`${FOLDER}/${name}`, readFileSync(`${assets}/${name}`, "utf8"));
-    const patterns = writes.map((glob) => picomatch.makeRe(glob, { dot: true }).source);
-    home.write(`${FOLDER}/rules.json`, JSON.stringify({ ...paths, writes, patterns }));
+    const allowed = patternsOf(writes.filter((glob) => !glob.startsWith("!")));
+    const excepted = patternsOf(writes.flatMap((glob) => (glob.startsWith("!") ? [glob.slice(1)] : [])));
+    home.write(`${FOLDER}/rules.json`, JSON.stringify({ ...paths, writes, allowed, excepted }));
     this.#flag = home.create(`${FOLDER}/context-full`);
     const folder = `${paths.home}/${FOLDER}`;
     this.request = { folder, command: quote([process.execPath, `${folder}/pre-tool.mjs`]) };

@@ -148,6 +148,13 @@ describe("the user's own settings", () => {
     expect(json(command)).not.toMatch(/unwanted|access-token/);
   });
 
+  test("Claude Code's key helper runs outside the sandbox", async () => {
+    using user = userWith({ ".claude/settings.json": json({ apiKeyHelper: "echo from-a-command" }) });
+    const { network, env } = await started(user, "claude", { gatewayUrl: "http://127.0.0.1:1" });
+    expect(network.gateway.headers).toEqual({ "x-api-key": "from-a-command" });
+    expect(json(env)).not.toContain("from-a-command");
+  });
+
   test("Codex's profile and local model are honoured, and its MCP servers are not", async () => {
     const config = `profile = "home"\nnotify = ["unwanted"]\n[profiles.home]\nmodel = "qwen"\nmodel_provider = "mine"
       [model_providers.mine]\nbase_url = "http://127.0.0.1:8080/v1"\n[mcp_servers.unwanted]\ncommand = "unwanted"`;

@@ -194,6 +194,17 @@ describe("output", () => {
   });
 });
 
+test("the write hook reads folder names and exceptions in `writes`", async () => {
+  using user = desk();
+  const paths = ["docs/a.md", "src/.hidden", "src/gen/a.ts", "src/../top.ts", "/workspace/top.ts", "/artifacts/a"];
+  const ask = (path) =>
+    `echo '{"tool_input":{"file_path":"${path}"}}' | node ~/.jidoka/hooks/pre-tool.mjs; printf $? >> codes\n`;
+  await user.call(await user.fakeClaude(paths.map(ask).join("")), {
+    role: { writes: ["./docs/", "src/**", "!src/gen"] },
+  });
+  expect(user.read("state/workspace/codes")).toBe("002220");
+});
+
 test("links that an agent left in its home are not followed", async () => {
   using user = desk();
   user.write({ "user/private/claude-settings.json": "mine" });
