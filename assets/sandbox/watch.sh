@@ -1,6 +1,6 @@
 # Runs a command where no pid namespace can end its children. usage: watch.sh MARK FAREWELL COMMAND...
-# Descriptor 3 leads to jidoka. When it closes, by choice or by SIGKILL, a watcher ends the command's process group,
-# every process that carries MARK in its environment, and their descendants. Then it runs the shell text FAREWELL.
+# Descriptor 3 leads to jidoka. When it closes, by choice or by SIGKILL, a watcher runs the shell text FAREWELL. Then
+# it ends every process that carries MARK in its environment, their descendants, and the command's process group.
 mark=JIDOKA_PROCESS_TREE=$1
 farewell=$2
 shift 2
@@ -29,14 +29,12 @@ with_descendants() {
 watch() {
   trap '' HUP INT TERM PIPE
   read -r _ <&3
-  own_path=$PATH
+  eval "$farewell"
   PATH=/usr/bin:/bin:$PATH
   while pids=$(marked) && [ -n "$pids" ]; do
     kill -STOP $pids
     kill -KILL $(with_descendants $pids) || sleep 0.05
   done
-  PATH=$own_path
-  eval "$farewell"
   kill -KILL 0
 }
 

@@ -17,7 +17,7 @@ const RETRY_MS = 100;
 const LISTENING = /^\s*\d+: [\dA-F]+:([\dA-F]{4}) \S+ 0A /gm;
 /** Joins its standard streams to the port $0. Debian's images have bash, and Alpine's have nc. */
 const BRIDGE = `command -v bash >/dev/null || exec nc 127.0.0.1 "$0"
-exec bash -c 'exec 3<>"/dev/tcp/127.0.0.1/$0" || exit; cat <&3 & exec >&-; cat >&3; kill $!' "$0"`;
+exec bash -c 'exec 3<>"/dev/tcp/127.0.0.1/$0" || exit; (cat; kill $$) <&0 >&3 2>&- & exec cat <&3' "$0"`;
 
 function envFile({ name, env }: ServiceSettings): string {
   const entries = Object.entries(env).map(([variable, value]) => `${variable}=${value}`);
