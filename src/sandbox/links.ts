@@ -9,17 +9,25 @@ export interface Resolved {
   links: [path: string, target: string][];
 }
 
-/** Like realpath, but tells the way. Undefined for a path that leads nowhere, or that may not be read. */
-export function resolveLinks(path: string, from = "/"): Resolved | undefined {
+/**
+ * Like realpath, but tells the way. Undefined for a path that leads nowhere, or that may not be read.
+ * `folders` remembers real folders from one call to the next.
+ */
+export function resolveLinks(path: string, from = "/", folders = new Set<string>()): Resolved | undefined {
   const links: Resolved["links"] = [];
   const steps = path.split("/").filter(Boolean);
   let real = isAbsolute(path) ? "/" : from;
   try {
     for (let step = steps.shift(); step !== undefined; step = steps.shift()) {
-      const next = join(real, step);
+      const next = step === "." || step === ".." ? join(real, step) : `${real === "/" ? "" : real}/${step}`;
+      if (folders.has(next)) {
+        real = next;
+        continue;
+      }
       const stats = lstatSync(next, { throwIfNoEntry: false });
       if (!stats || links.length > MOST_LINKS) return undefined;
       real = next;
+      if (stats.isDirectory()) folders.add(next);
       if (!stats.isSymbolicLink()) continue;
       const target = readlinkSync(next);
       links.push([next, target]);

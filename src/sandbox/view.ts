@@ -43,6 +43,7 @@ export class View {
   readonly env: Record<string, string>;
   readonly home: string;
   readonly #host: SandboxHost;
+  readonly #folders = new Set<string>();
   readonly #searched = new Set<string>();
 
   constructor(host: SandboxHost, base?: View) {
@@ -106,7 +107,7 @@ export class View {
   }
 
   #follow(path: string, from?: string): string | undefined {
-    const resolved = resolveLinks(path, from);
+    const resolved = resolveLinks(path, from, this.#folders);
     for (const [link, target] of resolved?.links ?? []) this.links.set(link, target);
     return resolved?.real;
   }

@@ -1,5 +1,4 @@
 import type { Duplex } from "node:stream";
-import type { SecureContext } from "node:tls";
 import type { Registry } from "../registries/registry.js";
 import type { Network } from "../sandbox.js";
 import type { Grant } from "./hosts.js";
@@ -22,8 +21,8 @@ export interface Policy {
   env: NodeJS.ProcessEnv;
   /** The certificates that outgoing connections trust, as PEM. */
   trusted: () => string;
-  /** What the proxy presents when it stands in for a registry. */
-  identityOf?: (host: string) => SecureContext;
+  /** Signs what the proxy presents when it stands in for a registry. */
+  authorityKeyFile?: string;
   /** What a client must present, where other commands can reach this proxy's port. */
   authorization?: string;
 }

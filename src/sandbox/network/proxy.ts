@@ -2,11 +2,13 @@ import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES }
 import type { Socket } from "node:net";
 import { TLSSocket } from "node:tls";
 import { codeOf, messageOf } from "../../core/errors.js";
+import { once } from "../once.js";
 import { downloadHeaders, isDownload } from "../registries/registry.js";
 import type { Standing } from "./addresses.js";
 import { Dialler, Refusal } from "./dial.js";
 import { answerTo, endToEnd, Forwarder, handOn, splice } from "./forward.js";
 import { grantOf, isLocal, isSameTarget, nameOf, parseAuthority, type Target, targetOfUrl } from "./hosts.js";
+import { identitiesOf } from "./identity.js";
 import type { Door, Policy } from "./policy.js";
 
 const MOST_REDIRECTS = 5;
@@ -26,6 +28,7 @@ export class Proxy {
   readonly #dialler: Dialler;
   readonly #forwarder: Forwarder;
   readonly #track: (socket: Socket) => Socket;
+  readonly #identities = once(() => identitiesOf(this.#policy.authorityKeyFile ?? ""));
   readonly #routes = new WeakMap<Socket, Route>();
   readonly #server = createServer({ keepAliveTimeout: 0, requestTimeout: 0, requireHostHeader: false });
 
@@ -140,7 +143,7 @@ export class Proxy {
 
   /** Stands in for a registry under its own name, so that lockfiles keep it and each request can be judged. */
   #serveRegistry(origin: URL, socket: Socket): void {
-    const secureContext = origin.protocol === "https:" && this.#policy.identityOf?.(targetOfUrl(origin).host);
+    const secureContext = origin.protocol === "https:" && this.#identities()(targetOfUrl(origin).host);
     const inner = secureContext ? this.#track(new TLSSocket(socket, { isServer: true, secureContext })) : socket;
     this.#serve(inner, (request, response) => this.#download(urlUnder(origin, request), request, response));
   }

@@ -83,13 +83,14 @@ export function serverCertificate(host: string | number[], key: KeyObject, autho
 
 /** Java reads no PEM: these certificates as a JKS store, which it opens with no password. */
 export function javaTrustStore(certificates: string[]): Buffer {
-  const number = (value: number, bytes: number) => hex(value.toString(16).padStart(bytes * 2, "0"));
-  const text = (value: string) => [number(value.length, 2), Buffer.from(value)];
+  const digits = (value: number, bytes: number) => value.toString(16).padStart(bytes * 2, "0");
+  const text = (value: string) => digits(value.length, 2) + Buffer.from(value).toString("hex");
+  const [trustedCertificate, undated, type] = [digits(2, 4), digits(0, 8), text("X.509")];
   const entries = certificates.flatMap((pem, index) => {
-    const bytes = Buffer.from(pem.replace(/-----[^-]+-----/g, ""), "base64");
-    return [number(2, 4), ...text(`${index}`), number(0, 8), ...text("X.509"), number(bytes.length, 4), bytes];
+    const bytes = Buffer.from(pem.split("-----")[2] ?? "", "base64");
+    return [hex(trustedCertificate + text(`${index}`) + undated + type + digits(bytes.length, 4)), bytes];
   });
-  const store = Buffer.concat([hex("feedfeed00000002"), number(certificates.length, 4), ...entries]);
+  const store = Buffer.concat([hex(`feedfeed00000002${digits(certificates.length, 4)}`), ...entries]);
   // The format's own seal, under the password that every JDK's store has.
   const seal = createHash("sha1").update(Buffer.from("changeit", "utf16le").swap16()).update("Mighty Aphrodite");
   return Buffer.concat([store, seal.update(store).digest()]);

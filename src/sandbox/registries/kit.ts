@@ -1,12 +1,8 @@
-import { createPrivateKey } from "node:crypto";
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import type { SecureContext } from "node:tls";
-import ipaddr from "ipaddr.js";
 import { digest } from "../../core/hash.js";
 import { readText, remove } from "../../system/files.js";
-import { requireDependency } from "../../system/package.js";
 import { CA_FILE_VARIABLES } from "../environment.js";
 import { keptIn } from "../kit.js";
 import type { Policy } from "../network/policy.js";
@@ -14,7 +10,7 @@ import { certificatesIn, trustedBy, trustFiles } from "../network/trust.js";
 import { once } from "../once.js";
 import type { SandboxHost } from "../sandbox.js";
 import { cargo } from "./cargo.js";
-import { authorityCertificate, javaTrustStore, newKey, serverCertificate } from "./certificates.js";
+import { authorityCertificate, javaTrustStore, newKey } from "./certificates.js";
 import { go } from "./go.js";
 import { maven } from "./maven.js";
 import { npm } from "./npm.js";
@@ -22,7 +18,7 @@ import { python } from "./python.js";
 
 /** What lets a sandbox's tools use the user's registries through the proxy. */
 export interface RegistryKit {
-  policy: Pick<Policy, "registries" | "trusted" | "identityOf">;
+  policy: Pick<Policy, "registries" | "trusted" | "authorityKeyFile">;
   /** Certificates and settings, with no secret among them. */
   folder: string;
   /** How to tell the tools, when they see that folder at `path`. */
@@ -54,23 +50,6 @@ function build(folder: string, trusted: string, extra: string, homeFiles: [strin
   }
 }
 
-function identities(keyFile: string): (host: string) => SecureContext {
-  const key = once(newKey);
-  const known = new Map<string, SecureContext>();
-  return (host) => {
-    const { createSecureContext } = requireDependency("node:tls") as typeof import("node:tls");
-    const subject = ipaddr.isValid(host) ? ipaddr.parse(host).toByteArray() : host;
-    const context =
-      known.get(host) ??
-      createSecureContext({
-        key: key().export({ type: "pkcs8", format: "pem" }),
-        cert: serverCertificate(subject, key(), createPrivateKey(readFileSync(keyFile))),
-      });
-    known.set(host, context);
-    return context;
-  };
-}
-
 export async function openRegistryKit({ env, stateFolder }: SandboxHost): Promise<RegistryKit> {
   const user = { env, home: env.HOME || homedir() };
   const ecosystems = await Promise.all([npm, python, cargo, go, maven].map((read) => read(user)));
@@ -84,7 +63,7 @@ export async function openRegistryKit({ env, stateFolder }: SandboxHost): Promis
     policy: {
       registries: ecosystems.flatMap(({ registries }) => registries),
       trusted,
-      identityOf: identities(join(folder, "key.pem")),
+      authorityKeyFile: join(folder, "key.pem"),
     },
     folder: join(folder, "public"),
     seenAt: (path) => ({

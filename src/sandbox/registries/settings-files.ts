@@ -12,7 +12,7 @@ export type Table = Record<string, unknown>;
 
 // A parser is loaded only if there is a file for it.
 const PARSERS = {
-  ini: async (text: string) => (await import("ini")).parse(text),
+  ini: async (text: string) => (await import("ini")).default.parse(text),
   toml: async (text: string) => (await import("smol-toml")).parse(text),
   yaml: async (text: string) => (await import("yaml")).parse(text) as unknown,
   xml: async (text: string) =>
