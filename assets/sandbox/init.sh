@@ -25,6 +25,20 @@ start_service() {
   [ $outcome = 0 ] || exit 125
 }
 
+# Node gives a child sockets, on which Linux cannot open /dev/stdin, /dev/stdout or /dev/stderr, and Node cannot make a
+# pipe. A here-document is one, so jidoka is offered three, whose other ends it opens through /proc.
+exec 6<<END 7<<END 8<<END
+.
+END
+.
+END
+.
+END
+if [ -p /proc/self/fd/6 ]; then
+  read -r _ <&6 && read -r _ <&7 && read -r _ <&8
+  exec 7>/proc/self/fd/7 8>/proc/self/fd/8
+fi
+
 report alive
 if [ -n "${JIDOKA_RELAY_PORTS-}" ]; then
   LC_ALL=C PERL5OPT= "${JIDOKA_RELAY_PERL:-perl}" "${0%/*}/relay.pl" /run/jidoka/socket $JIDOKA_RELAY_PORTS || exit 125
@@ -32,12 +46,13 @@ fi
 # Copied from inside, where a link that an earlier command left in the home folder leads nowhere.
 [ -z "${JIDOKA_HOME_FILES-}" ] || cp -R "$JIDOKA_HOME_FILES/." "$HOME" 2>/dev/null
 # The sandbox dies with jidoka only if jidoka lived until it was made. An answer proves that; without one, nothing runs.
-read -r _ || exit 125
-eval "${JIDOKA_SERVICES-}"
+read -r jidoka_streams || exit 125
+eval "${JIDOKA_SERVICES-}" 6<&- 7>&- 8>&-
 unset JIDOKA_SERVICES JIDOKA_RELAY_PORTS JIDOKA_RELAY_PERL JIDOKA_HOME_FILES
 
 report started
 # This shell stays, to reap orphans; its own remarks ("Killed") are not the command's output.
-exec 9>&2 2>/dev/null
+if [ "$jidoka_streams" = pipes ]; then exec <&6 >&7 2>&8; fi
+exec 9>&2 2>/dev/null 6<&- 7>&- 8>&-
 (exec "$@" 2>&9 9>&-)
 exit $?

@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { statSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { digest } from "../core/hash.js";
 import type { SandboxSettings } from "../core/settings.js";
@@ -29,6 +29,15 @@ function isolation(): string[] {
   ];
 }
 
+/** A process's one child: null if it has none now, and undefined if the kernel does not say. */
+function childOf(pid: number | undefined): number | null | undefined {
+  try {
+    return Number.parseInt(readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8"), 10) || null;
+  } catch {
+    return undefined;
+  }
+}
+
 /** The options travel through a pipe, since they hold the environment, and bubblewrap itself gets none. */
 function launch(bwrap: string, options: string[], argv: string[], limits = NO_LIMITS): Launch {
   if ([...options, ...argv].some((word) => word.includes("\0")))
@@ -44,15 +53,15 @@ function launch(bwrap: string, options: string[], argv: string[], limits = NO_LI
   const stop = () => {
     if (child.pid === undefined || child.exitCode !== null || child.signalCode !== null) return;
     // Ending pid 1 rather than bubblewrap lets bubblewrap's exit prove that the namespace is empty.
-    const children = readText(`/proc/${child.pid}/task/${child.pid}/children`);
-    if (children === "") return void setTimeout(stop, 2);
+    const pid = childOf(child.pid);
+    if (pid === null) return void setTimeout(stop, 2);
     try {
-      process.kill(children === undefined ? child.pid : Number.parseInt(children, 10), "SIGKILL");
+      process.kill(pid ?? child.pid, "SIGKILL");
     } catch {
       // It ended by itself meanwhile.
     }
   };
-  return { child, exited: exitOf(child), stop };
+  return { child, exited: exitOf(child), stop, initPid: () => childOf(child.pid) ?? undefined };
 }
 
 /** Tries bubblewrap once for each binary, user and boot. Returns how to forget that it worked. */

@@ -1,13 +1,16 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
+import { closeSync, constants as fileConstants, openSync, statSync } from "node:fs";
+import { Socket } from "node:net";
 import { constants } from "node:os";
-import { type Duplex, PassThrough, type Readable, type Writable } from "node:stream";
+import { type Duplex, PassThrough } from "node:stream";
 import { JidokaError, messageOf } from "../core/errors.js";
 import { clip } from "../core/text.js";
 import { packageFile } from "../system/package.js";
 import type { SandboxedCommand, SandboxedProcess } from "./sandbox.js";
 import { serviceFault } from "./services.js";
 
+const { O_NONBLOCK, O_RDONLY, O_WRONLY } = fileConstants;
 const ALIVE = "\x01alive\n";
 const STARTED = "\x01started\n";
 // eslint-disable-next-line no-control-regex -- init.sh begins its reports with the byte 1
@@ -19,6 +22,8 @@ export interface Launch {
   /** Settles when nothing that it started is alive. */
   exited: Promise<number>;
   stop(): void;
+  /** The pid that `init.sh` has on the host, once it runs. */
+  initPid?: () => number | undefined;
 }
 
 export const assetsFolder = (): string => packageFile("assets/sandbox");
@@ -58,21 +63,51 @@ export function launchWatched(
   return { child, exited, stop };
 }
 
-/** Null once the command has started; else all that was said before the sandbox gave up. */
-function startUpOutput(child: ChildProcess, stderr: PassThrough): Promise<string | null> {
+type Streams = Pick<SandboxedProcess, "stdin" | "stdout" | "stderr">;
+
+/** The other ends of the pipes that `init.sh` offers, where they can be reached. */
+function pipesOf(pid: number | undefined): Streams | undefined {
+  const opened: number[] = [];
+  try {
+    if (pid === undefined || !statSync(`/proc/${pid}/fd/6`).isFIFO()) return undefined;
+    for (const [offered, mode] of [
+      [6, O_WRONLY],
+      [7, O_RDONLY],
+      [8, O_RDONLY],
+    ] as const) {
+      opened.push(openSync(`/proc/${pid}/fd/${offered}`, mode | O_NONBLOCK));
+    }
+  } catch {
+    opened.forEach((fd) => closeSync(fd));
+    return undefined;
+  }
+  const end = (at: number) =>
+    new Socket({ fd: opened[at], readable: at > 0, writable: at === 0 }).on("error", () => undefined);
+  return { stdin: end(0), stdout: end(1), stderr: end(2) };
+}
+
+/** Talks with `init.sh`. Gives the command's streams once it has started; else all that was said before the end. */
+function handshake({ child, exited, initPid }: Launch): Promise<Streams | string> {
+  const [stdin, source] = [pipeOf(child, 0), pipeOf(child, 2)];
+  // Node discards the unread output of a child that has exited, and the caller cannot listen yet.
+  const sockets = { stdin, stdout: pipeOf(child, 1).pipe(new PassThrough()), stderr: new PassThrough() };
+  let pipes: Streams | undefined;
+  let heard = Buffer.alloc(0);
+  void exited.then(() => pipes?.stdin.destroy());
   return new Promise((resolve) => {
-    const source = pipeOf(child, 2);
-    let heard = Buffer.alloc(0);
     const hear = (chunk: Buffer) => {
       const answered = heard.includes(ALIVE);
       heard = Buffer.concat([heard, chunk]);
-      if (!answered && heard.includes(ALIVE)) pipeOf(child, 0).write("\n");
+      if (!answered && heard.includes(ALIVE)) {
+        pipes = pipesOf(initPid?.());
+        stdin.write(pipes ? "pipes\n" : "sockets\n");
+      }
       const at = heard.indexOf(STARTED);
       if (at < 0) return;
       source.off("data", hear);
-      stderr.write(heard.subarray(at + STARTED.length));
-      source.pipe(stderr);
-      resolve(null);
+      sockets.stderr.write(heard.subarray(at + STARTED.length));
+      source.pipe(sockets.stderr);
+      resolve(pipes ?? sockets);
     };
     source.on("data", hear).once("close", () => resolve(heard.toString()));
     child.once("error", (error) => resolve(messageOf(error)));
@@ -91,16 +126,12 @@ export async function started(
   { services = [], signal }: Pick<SandboxedCommand, "services" | "signal">,
   fault: (output: string) => JidokaError = startFault,
 ): Promise<SandboxedProcess> {
-  const { child, exited, stop } = launch;
-  // Node discards the unread output of a child that has exited, and the caller cannot listen yet.
-  const stdout: Readable = pipeOf(child, 1).pipe(new PassThrough());
-  const stderr = new PassThrough();
-  const stdin: Writable = pipeOf(child, 0);
+  const { exited, stop } = launch;
   signal?.addEventListener("abort", stop);
   if (signal?.aborted) stop();
-  const output = await startUpOutput(child, stderr);
+  const output = await handshake(launch);
   signal?.removeEventListener("abort", stop);
-  if (output === null) return { stdin, stdout, stderr, exited, stop };
+  if (typeof output !== "string") return { ...output, exited, stop };
 
   await exited;
   signal?.throwIfAborted();

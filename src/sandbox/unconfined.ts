@@ -18,7 +18,8 @@ export function openUnconfined(host: SandboxHost): Sandbox {
       refuseImageServices(command.services);
       const env = environmentOf(command, command.places.home, view.env, pick(host.env, ["TMPDIR", ...PROXY_VARIABLES]));
       const cwd = join(command.places.workspace, command.cwd ?? "");
-      return started(launchWatched(["/bin/sh", `${assetsFolder()}/init.sh`, ...command.argv], { env, cwd }), command);
+      const launch = launchWatched(["/bin/sh", `${assetsFolder()}/init.sh`, ...command.argv], { env, cwd });
+      return started({ ...launch, initPid: () => launch.child.pid }, command);
     },
   };
 }

@@ -41,6 +41,17 @@ export function processContract(options) {
     expect(await box.run("cat; printf oops >&2; exit 3", { input })).toEqual({ out: input, err: "oops", code: 3 });
   });
 
+  test("the standard streams can be opened by name", async () => {
+    using box = await bench(options);
+    const result = await box.run("cat /dev/stdin >/dev/stdout; echo two >/dev/stderr", { input: "one" });
+    expect(result).toEqual({ out: "one", err: "two\n", code: 0 });
+  });
+
+  test("a command may ignore its input", async () => {
+    using box = await bench(options);
+    expect(await box.run("echo done", { input: "x".repeat(1 << 20) })).toEqual({ out: "done\n", err: "", code: 0 });
+  });
+
   test("a command that is killed or missing has failed, and its sandbox has not", async () => {
     using box = await bench(options);
     expect(await box.run("kill -9 $$")).toEqual({ out: "", err: "", code: 137 });
