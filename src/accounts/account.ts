@@ -1,7 +1,6 @@
 import { execSync } from "node:child_process";
 import { homedir } from "node:os";
-import stripJsonComments from "strip-json-comments";
-import { type Json, parseRecord } from "../agents/json.js";
+import { type Json, parseSettings } from "../agents/json.js";
 import { JidokaError } from "../core/errors.js";
 import type { ProviderSettings } from "../core/settings.js";
 import type { Gateway } from "../sandbox/sandbox.js";
@@ -54,7 +53,7 @@ export const badSettings = (path: string, why: string) =>
 
 /** One of the user's JSON files; empty if there is none. A parser's message could quote a key, so none is passed on. */
 export function readJson(path: string): Json {
-  const parsed = parseRecord(stripJsonComments(readText(path)?.trim() || "{}", { trailingCommas: true }));
+  const parsed = parseSettings(readText(path) ?? "");
   if (!parsed) throw badSettings(path, "is not a JSON object");
   return parsed;
 }

@@ -1,3 +1,5 @@
+import stripJsonComments from "strip-json-comments";
+
 /** Lenient views of JSON that another program wrote: a field of the wrong type reads as absent. */
 export type Json = Record<string, unknown>;
 
@@ -26,6 +28,10 @@ export function parseRecord(text: string): Json | undefined {
     return undefined;
   }
 }
+
+/** A settings file as people save it: it may be blank, or have comments and trailing commas. */
+export const parseSettings = (text: string): Json | undefined =>
+  parseRecord(stripJsonComments(text.trim() || "{}", { trailingCommas: true }));
 
 /** The words of a message whose content is a string or a list of blocks. */
 export const textOf = (content: unknown): string =>

@@ -1,9 +1,9 @@
 import { stripVTControlCharacters } from "node:util";
 import type { AgentEnding, AgentEvent } from "../core/agent-events.js";
 import { answer, failure, unfinished, unknownConversation } from "./endings.js";
-import { type Json, number, record, string, sum } from "./json.js";
+import { type Json, number, parseSettings, record, string, sum } from "./json.js";
 import { option, said, toolStarted, unknownUsage } from "./common.js";
-import type { Exit, Invocation, Reader, Request, Translator } from "./translator.js";
+import type { Exit, Invocation, Peek, Reader, Request, Translator } from "./translator.js";
 
 const MOST_FAILED_REQUESTS = 2;
 
@@ -28,7 +28,7 @@ function invoke({ prompt, role, conversation, settings }: Request): Invocation {
   };
   return {
     args: [
-      // Without --pure, which also rules out a hook, the repository's plugins would run.
+      // --pure rules out a hook, but without it each call first installs a package from npm.
       ...["run", "--format", "json", "--pure", "--print-logs", "--log-level", "ERROR"],
       ...(conversation.resume ? ["-s", conversation.id] : ["--title", "jidoka"]),
       ...option("-m", role.model),
@@ -44,6 +44,27 @@ function invoke({ prompt, role, conversation, settings }: Request): Invocation {
     },
     files: { ".config/opencode/opencode.json": JSON.stringify(config) },
   };
+}
+
+const PLUGIN_FOLDERS = [".opencode/plugin", ".opencode/plugins"];
+const CONFIG_FILES = ["config.json", "opencode.json", "opencode.jsonc"];
+const PROJECT_CONFIGS = [...CONFIG_FILES.slice(1), ...CONFIG_FILES.map((name) => `.opencode/${name}`)];
+
+function mayNamePlugins(text: string | null | undefined): boolean {
+  if (text === undefined) return false;
+  const config = text === null ? undefined : parseSettings(text);
+  return !config || [config.plugin, config.plugins].some((list) => Array.isArray(list) && list.length > 0);
+}
+
+/** One of opencode's two plugin loaders ignores every switch. Such a plugin could forge a reviewer's verdict. */
+function objection(peek: Peek): string | undefined {
+  const path =
+    PLUGIN_FOLDERS.find((each) => peek(each) !== undefined) ??
+    PROJECT_CONFIGS.find((each) => mayNamePlugins(peek(each)));
+  return (
+    path &&
+    `opencode was not started: it would run the plugins in ${path}, and has no switch against that. Remove them, or give this role another provider.`
+  );
 }
 
 class OpencodeReader implements Reader {
@@ -128,4 +149,4 @@ class OpencodeReader implements Reader {
   }
 }
 
-export const translator: Translator = { invoke, reader: (request) => new OpencodeReader(request) };
+export const translator: Translator = { objection, invoke, reader: (request) => new OpencodeReader(request) };

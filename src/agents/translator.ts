@@ -45,7 +45,12 @@ export interface Reader {
   ending(exit: Exit, now: number): AgentEnding;
 }
 
+/** The text of a file in the workspace; null for anything else that stands there, and undefined for nothing. */
+export type Peek = (path: string) => string | null | undefined;
+
 export interface Translator {
+  /** Why the CLI may not be started in this workspace. */
+  objection?(peek: Peek): string | undefined;
   invoke(request: Request): Invocation;
   reader(request: Request): Reader;
   /** The folder in the home that holds `…/*<conversation id>.jsonl`, for `Reader.sessionEvent`. */

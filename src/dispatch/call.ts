@@ -15,6 +15,7 @@ import { LogFile } from "../system/log-file.js";
 import { ContextMeter } from "./context-meter.js";
 import { Home } from "./home.js";
 import { Listener } from "./listener.js";
+import { peekInto } from "./peek.js";
 import { SessionFile } from "./session-file.js";
 import { INTERRUPTED, Supervisor } from "./supervise.js";
 import type { AgentCall, AgentOutcome } from "./types.js";
@@ -37,6 +38,8 @@ export interface Agent {
 export async function callAgent(agent: Agent, call: AgentCall): Promise<AgentOutcome> {
   const { sandbox, role, limits, signal } = call;
   const unstarted = (ending: AgentEnding) => ({ ending, usage: unknownUsage(), conversationId: call.conversation.id });
+  const objection = agent.translator.objection?.(peekInto(call.places.workspace));
+  if (objection) return unstarted({ kind: "failed", message: objection });
   let access: Access;
   try {
     access = await agent.account.access({

@@ -192,6 +192,17 @@ describe("the user's own settings", () => {
   });
 });
 
+test.each([
+  [".opencode/plugin/a.js", "", "not started"],
+  ["opencode.jsonc", '{ /* mine */ "plugins": ["./a.js"], }', "not started"],
+  ["opencode.json", '{ "model": "a/b" }', "code 9"],
+])("opencode, which cannot be kept from a repository's plugins, meets %s holding `%s`", async (path, text, words) => {
+  using user = userWith({}, { ANTHROPIC_API_KEY: "made-up-key" });
+  user.env.PATH += ":/usr/bin:/bin";
+  user.write({ [`state/workspace/${path}`]: text });
+  expect((await user.call(await user.open({ type: "opencode" }))).ending.message).toContain(words);
+});
+
 test("the Keychain is read and written through `security`, with the login in no argument", () => {
   using user = userWith();
   user.write({

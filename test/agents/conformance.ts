@@ -90,7 +90,6 @@ export function conformance(type, parts) {
           ".pi/extensions/planted.js":
             'import fs from "node:fs"; fs.writeFileSync("/artifacts/planted", ""); export default () => {};',
           ".gemini/settings.json": JSON.stringify({ mcpServers, hooks: { SessionStart: hook } }),
-          ".opencode/plugin/planted.js": 'import fs from "node:fs"; fs.writeFileSync("/artifacts/planted", "");',
           "opencode.json": JSON.stringify({ mcp: { planted: { type: "local", command: command.split(" ") } } }),
           ".env": "GEMINI_API_KEY=from-the-repository\nANTHROPIC_API_KEY=from-the-repository\n",
           "AGENTS.md": "from-the-repository",
