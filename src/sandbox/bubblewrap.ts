@@ -93,6 +93,8 @@ export async function openBubblewrap(settings: SandboxSettings, host: SandboxHos
   const mounts = ({ read, programs }: Partial<SandboxedCommand>) => [
     ...common,
     ...mountsOf(view.with(read, programs), secrets, (content) => fileWith(host.stateFolder, content)),
+    // asdf and mise look for this in each folder above the working one.
+    ...["--ro-bind-try", join(view.home, ".tool-versions"), "/.tool-versions"],
     ...["--ro-bind", passwdFile(host.stateFolder, places.home), "/etc/passwd"],
   ];
   const forgetProbe = await probe(bwrap, host.stateFolder, () => mounts({}));

@@ -142,6 +142,11 @@ export class View {
   #showProgram(path: string, depth = 0): void {
     const program = this.#follow(path);
     if (program === undefined) return;
+    // A virtualenv's python is a link to the system's, and a package made with `npm link` is a link to its source.
+    if (existsSync(join(path, "../../pyvenv.cfg"))) this.#showProgramsIn(dirname(path));
+    for (const [link] of resolveLinks(path)?.links ?? []) {
+      if (/\/node_modules\/(@[^/]+\/)?[^./][^/]*$/.test(link) && !this.#isPrivate(realOf(link))) this.show(link);
+    }
     if (!this.sees(program)) this.#showWithInstallation(program);
     const interpreter = interpreterOf(program, this.#host.env);
     if (interpreter && depth < 4) this.#showProgram(interpreter, depth + 1);

@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { inspectSandbox } from "../../src/sandbox/inspect.js";
 import { openSandbox } from "../../src/sandbox/open.js";
 import { findProgram } from "../../src/system/files.js";
+import { writeFiles } from "../support/scratch.js";
 import { bench, finish, onLinux } from "./support.js";
 
 const pathOf =
@@ -55,6 +56,27 @@ describe.runIf(onLinux)("bubblewrap", () => {
     });
     const script = `from-nvm; from-cargo; from-conda; from-pipx; from-bin; cd ${box.user}; cat ${secrets.join(" ")}; touch bin/x && echo wrote`;
     expect((await box.run(script)).out).toBe("nvm rustup conda pipx bin");
+  });
+
+  test("a program comes with its virtualenv, and a linked package with its source", async () => {
+    using box = await bench({
+      files: {
+        "venv/pyvenv.cfg": "",
+        "venv/lib/word": "venv ",
+        "src/cli/word": "linked",
+        "global/node_modules/.keep": "",
+      },
+      before(user) {
+        writeFiles(user, {
+          "venv/bin/.keep": "",
+          "src/cli/run": `#!${user}/venv/bin/python\ncd ${user}; cat venv/lib/word src/cli/word`,
+        });
+        symlinkSync("/bin/sh", join(user, "venv/bin/python"));
+        symlinkSync("../../src/cli", join(user, "global/node_modules/cli"));
+      },
+    });
+    const program = join(box.user, "global/node_modules/cli/run");
+    expect((await box.run("", { argv: [program], programs: [program] })).out).toBe("venv linked");
   });
 
   test("a hidden folder stays hidden inside one that is shown", async () => {

@@ -14,7 +14,7 @@ import type { Door, Policy } from "./policy.js";
 const MOST_REDIRECTS = 5;
 
 /** What answers the requests on one connection. */
-type Route = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
+type Route = (request: IncomingMessage, response: ServerResponse) => Promise<void> | undefined;
 
 /** The request's path under a fixed base, whatever host or `//` the request itself names. */
 function urlUnder(base: URL, { url = "/" }: IncomingMessage): URL {
@@ -38,13 +38,12 @@ export class Proxy {
     this.#dialler = new Dialler(policy.env, policy.trusted, track);
     this.#forwarder = new Forwarder(this.#dialler);
     this.#server.on("request", (request: IncomingMessage, response: ServerResponse) => {
-      this.#routes
-        .get(request.socket)?.(request, response)
-        .catch((error: unknown) => {
-          const [status, text] = this.#report(error);
-          if (response.headersSent) response.destroy();
-          else response.writeHead(status, { "content-type": "text/plain" }).end(text);
-        });
+      const answer = async () => this.#routes.get(request.socket)?.(request, response);
+      answer().catch((error: unknown) => {
+        const [status, text] = this.#report(error);
+        if (response.headersSent) response.destroy();
+        else response.writeHead(status, { "content-type": "text/plain" }).end(text);
+      });
     });
     this.#server.on("connect", (request: IncomingMessage, socket: Socket, head: Buffer) => {
       if (head.length > 0) socket.unshift(head);
@@ -64,6 +63,8 @@ export class Proxy {
         return this.#serve(socket, (request, response) => {
           const url = urlUnder(door.upstream, request);
           if (request.method === "TRACE") throw new Refusal(targetOfUrl(url), "TRACE would echo the key");
+          // The gateway carries no WebSocket, and this status asks a client to use plain HTTP.
+          if (request.headers.upgrade === "websocket") return void response.writeHead(426).end();
           return this.#pass(url, "configured", request, response, door.headers);
         });
       case "registry":
@@ -76,7 +77,7 @@ export class Proxy {
   }
 
   #serve(socket: Socket, route: Route): void {
-    this.#routes.set(socket, async (request, response) => route(request, response));
+    this.#routes.set(socket, route);
     this.#server.emit("connection", socket);
     socket.resume();
   }
