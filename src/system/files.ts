@@ -41,15 +41,15 @@ export function writeAtomically(
   }
 }
 
-function unlockFolders(folder: string): void {
+function unlockFolders(folder: string | Buffer): void {
   chmodSync(folder, 0o700);
   for (const entry of readdirSync(folder, { withFileTypes: true })) {
-    if (entry.isDirectory()) unlockFolders(join(folder, entry.name));
+    if (entry.isDirectory()) unlockFolders(join(folder.toString(), entry.name));
   }
 }
 
 /** Removes a file or folder, also the read-only folders that Go's module cache is made of. Links are not followed. */
-export function remove(path: string): void {
+export function remove(path: string | Buffer): void {
   try {
     rmSync(path, { recursive: true, force: true });
   } catch (error) {

@@ -1,0 +1,102 @@
+/** The text of a repository's file, or undefined if it has none. */
+export type ReadFile = (path: string) => Promise<string | undefined>;
+
+/** The evident commands of one ecosystem. */
+export interface Toolchain {
+  name: string;
+  setup?: string;
+  test?: string;
+  /** Matches a command that needs this setup. */
+  usedBy: RegExp;
+}
+
+type Detector = (read: ReadFile) => Promise<Toolchain | undefined>;
+
+async function firstOf(read: ReadFile, paths: string[]): Promise<string | undefined> {
+  const texts = await Promise.all(paths.map(read));
+  return paths.find((_, index) => texts[index] !== undefined);
+}
+
+export interface PackageManifest {
+  scripts?: Record<string, string>;
+  [field: string]: unknown;
+}
+
+/** A broken manifest has no fields; the package manager will say what is wrong with it. */
+export function parseManifest(text: string | undefined): PackageManifest {
+  try {
+    return Object(JSON.parse(text ?? "{}")) as PackageManifest;
+  } catch {
+    return {};
+  }
+}
+
+const NODE_INSTALLS: Record<string, string> = {
+  "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
+  "yarn.lock": "yarn install --frozen-lockfile",
+  "bun.lock": "bun install --frozen-lockfile",
+  "package-lock.json": "npm ci",
+};
+
+const node: Detector = async (read) => {
+  const text = await read("package.json");
+  if (text === undefined) return undefined;
+  const manifest = parseManifest(text);
+  const lockfile = await firstOf(read, Object.keys(NODE_INSTALLS));
+  const install = NODE_INSTALLS[lockfile ?? ""] ?? "npm install --no-package-lock";
+  const manager = install.split(" ")[0];
+  const monorepo = (await read("pnpm-workspace.yaml")) !== undefined;
+  const fields = ["dependencies", "devDependencies", "workspaces"];
+  const installs = monorepo || fields.some((field) => Object.keys(Object(manifest[field])).length > 0);
+  const script = manifest.scripts?.test;
+  const own = script && !script.includes("no test specified") && `${manager} ${manager === "bun" ? "run " : ""}test`;
+  const test = own || (monorepo ? "pnpm --recursive test" : undefined);
+  return { name: "node", setup: installs ? install : undefined, test, usedBy: /\b(npm|npx|pnpm|yarn|bun|node)\b/ };
+};
+
+const python: Detector = async (read) => {
+  if ((await read("uv.lock")) !== undefined) {
+    return { name: "python", setup: "uv sync --frozen", test: "uv run --no-sync pytest", usedBy: /\buv\b|\.venv/ };
+  }
+  const project = await read("pyproject.toml");
+  const packaged = /^\[(project|build-system)]/m.test(project ?? "") || (await read("setup.py")) !== undefined;
+  const lists = await Promise.all(["requirements.txt", "requirements-dev.txt"].map((file) => firstOf(read, [file])));
+  const wanted = [...lists.flatMap((file) => (file ? [`-r ${file}`] : [])), ...(packaged ? ["-e ."] : [])];
+  if (wanted.length === 0) {
+    const configured = project !== undefined || (await firstOf(read, ["pytest.ini", "conftest.py", "tox.ini"]));
+    return configured ? { name: "python", test: "python3 -m pytest", usedBy: /pytest/ } : undefined;
+  }
+  const setup = `python3 -m venv .venv && .venv/bin/pip install pytest ${wanted.join(" ")}`;
+  return { name: "python", setup, test: ".venv/bin/python -m pytest", usedBy: /\.venv/ };
+};
+
+const byFile =
+  (files: string[], toolchain: Toolchain): Detector =>
+  async (read) =>
+    (await firstOf(read, files)) ? toolchain : undefined;
+
+const gradle: Detector = async (read) => {
+  if (!(await firstOf(read, ["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"]))) return;
+  const tool = `${(await read("gradlew")) === undefined ? "gradle" : "./gradlew"} --no-daemon`;
+  const setup = `${tool} test --continue; ${tool} clean`;
+  return { name: "gradle", setup, test: `${tool} --offline test`, usedBy: /\bgradlew?\b/ };
+};
+
+const DETECTORS: Detector[] = [
+  node,
+  python,
+  byFile(["go.mod"], { name: "go", setup: "go mod download", test: "go test ./...", usedBy: /\bgo\b/ }),
+  byFile(["Cargo.toml"], { name: "cargo", setup: "cargo fetch", test: "cargo test --workspace", usedBy: /\bcargo\b/ }),
+  // Maven and Gradle fetch their test plugins only when tests run.
+  byFile(["pom.xml"], { name: "maven", setup: "mvn -B -q -fn test clean", test: "mvn -B -o test", usedBy: /\bmvn\b/ }),
+  gradle,
+];
+
+/** The setup and test commands that a repository evidently uses. */
+export async function detectToolchains(read: ReadFile): Promise<Toolchain[]> {
+  const found = (await Promise.all(DETECTORS.map((detect) => detect(read)))).filter((each) => each !== undefined);
+  if (found.some(({ test }) => test)) return found;
+  const script = await firstOf(read, ["check.sh", "test.sh"]);
+  const test = /^test\s*:/m.test((await read("Makefile")) ?? "") ? "make test" : script && `sh ${script}`;
+  return test ? [...found, { name: "script", test, usedBy: /^/ }] : found;
+}

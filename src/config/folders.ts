@@ -1,0 +1,13 @@
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+
+export const userHome = (env: NodeJS.ProcessEnv): string => env.HOME || homedir();
+
+/** Where all state lives. */
+export const stateFolder = (env: NodeJS.ProcessEnv): string =>
+  resolve(env.JIDOKA_HOME || join(env.XDG_STATE_HOME || join(userHome(env), ".local/state"), "jidoka"));
+
+export const userConfigFile = (env: NodeJS.ProcessEnv): string =>
+  join(env.XDG_CONFIG_HOME || join(userHome(env), ".config"), "jidoka/config.yaml");
+
+export const CONFIG_FILE = ".jidoka/config.yaml";

@@ -1,0 +1,116 @@
+import * as z from "zod";
+import { PROVIDER_TYPES, SANDBOX_TYPES, THINKING_LEVELS } from "../core/settings.js";
+import { command, count, duration, list, name, size, text, variables } from "./values.js";
+
+const section = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(shape).partial();
+
+const check = z.union([
+  command.transform((run) => ({ run })),
+  section({
+    cwd: text,
+    paths: list,
+    timeout: duration,
+    env: variables,
+    network: list,
+    report: text,
+    exclusive: z.boolean(),
+  }).extend({ run: command }),
+]);
+
+const provider = section({
+  bin: text,
+  argv: list,
+  env: list,
+  account: z.enum(["subscription", "key"]),
+  reserve: z.number().min(0).max(1),
+})
+  .extend({ type: z.enum(PROVIDER_TYPES) })
+  .refine(({ type, argv }) => type !== "command" || argv?.length, "a command provider needs argv: [program, …]");
+
+const mcpServer = z.union([
+  section({ args: list, env: variables }).extend({ command: text }),
+  z.strictObject({ url: z.url() }),
+]);
+
+const model = { provider: name, fallback: name, model: text, thinking: z.enum(THINKING_LEVELS) };
+
+const role = section({
+  ...model,
+  prompt: text,
+  tools: list,
+  extensions: list,
+  mcp: z.record(name, mcpServer),
+  writes: list,
+  network: list,
+  contextBudget: count.min(1000),
+});
+
+const service = section({ run: command, image: text, ready: command, env: variables, timeout: duration }).refine(
+  ({ run, image }) => run ?? image,
+  "a service needs run or image",
+);
+
+const dollars = z.number().positive();
+const rubric = z.record(name, text);
+
+const limits = section({
+  attempts: count.min(1),
+  corrections: count,
+  checkpoints: count,
+  agentTimeout: duration,
+  idleTimeout: duration,
+  checkTimeout: duration,
+  fallbackAfter: duration,
+  usdPerRun: dollars,
+  usdPerWork: dollars,
+  usdPerDay: dollars,
+  tokensPerRun: count,
+  tokensPerWork: count,
+  tokensPerDay: count,
+  callsPerRun: count,
+  callsPerWork: count,
+  callsPerDay: count,
+});
+
+const review = section({
+  rounds: count.min(1),
+  threshold: z.number().min(1).max(5),
+  sceptics: count.max(9),
+  rubric,
+  lenses: z.record(name, section({ role: name, focus: text, rubric })),
+});
+
+/** Providers, models and sandbox: what both the repository and the user's own file may set. */
+const shared = {
+  providers: z.record(name, provider),
+  defaults: section(model),
+  sandbox: section({
+    type: z.enum(SANDBOX_TYPES),
+    read: list,
+    image: text,
+    memory: size,
+    cpus: z.number().positive(),
+    pids: count.min(1),
+  }),
+};
+
+export const repositoryFile = section({
+  ...shared,
+  setup: z.union([z.literal(false), command]),
+  setupNetwork: list,
+  prepare: command,
+  fix: command,
+  checks: z.record(name, check),
+  services: z.record(name, service),
+  protect: list,
+  copy: list,
+  trust: list,
+  roles: z.record(name, role),
+  limits,
+  review,
+});
+
+export const userFile = section({ ...shared, roles: z.record(name, section(model)) });
+
+export type RepositoryFile = z.infer<typeof repositoryFile>;
+export type UserFile = z.infer<typeof userFile>;

@@ -1,0 +1,84 @@
+import * as z from "zod";
+import type { Envelope, EnvelopeSchema } from "./envelopes.js";
+import { messageOf } from "./errors.js";
+
+const ENVELOPE_LIMIT = 1 << 20;
+const NESTING_LIMIT = 64;
+
+export type Reading<E> = { envelope: E } | { problem: string };
+
+function isEscaped(text: string, quote: number): boolean {
+  let before = quote - 1;
+  while (text[before] === "\\") before--;
+  return (quote - before) % 2 === 0;
+}
+
+/** The object that ends a text, found by walking back from its closing brace. */
+function closingObject(message: string): string | undefined {
+  const trimmed = message.slice(-ENVELOPE_LIMIT).trimEnd();
+  const end = trimmed.lastIndexOf("}");
+  if (end === -1 || !/^\s*(`+|~+)?$/.test(trimmed.slice(end + 1))) return undefined;
+  let depth = 0;
+  let quoted = false;
+  for (let at = end; at >= 0 && depth <= NESTING_LIMIT; at--) {
+    const character = trimmed[at];
+    if (character === '"' && !isEscaped(trimmed, at)) quoted = !quoted;
+    else if (quoted) continue;
+    else if (character === "}" || character === "]") depth++;
+    else if ((character === "{" || character === "[") && --depth === 0) return trimmed.slice(at, end + 1);
+  }
+  return undefined;
+}
+
+/** Models often write null for a field that they mean to leave out. */
+function dropNullsThatMeanAbsent(value: unknown, issues: z.core.$ZodIssue[]): void {
+  for (const { path } of issues) {
+    const owner = path.slice(0, -1).reduce<unknown>((inner, key) => Object(inner)[key], value);
+    const key = path.at(-1);
+    if (typeof key === "string" && Object(owner)[key] === null) Reflect.deleteProperty(Object(owner), key);
+  }
+}
+
+/** Reads the envelope that ends an agent's final message, or says what is wrong in words for the agent. */
+export function readEnvelope<E extends Envelope>(message: string, schema: EnvelopeSchema<E>): Reading<E> {
+  const text = closingObject(message);
+  if (text === undefined) return { problem: "The message does not end with a JSON object (of at most 1 MB)." };
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch (error) {
+    return { problem: `The closing object is not valid JSON: ${messageOf(error)}` };
+  }
+  const first = schema.safeParse(value);
+  if (first.success) return { envelope: first.data };
+  dropNullsThatMeanAbsent(value, first.error.issues);
+  const second = schema.safeParse(value);
+  return second.success ? { envelope: second.data } : { problem: z.prettifyError(second.error) };
+}
+
+export type JsonSchema = z.core.JSONSchema.JSONSchema;
+
+const jsonSchemas = new WeakMap<EnvelopeSchema, JsonSchema>();
+
+export function jsonSchemaOf(schema: EnvelopeSchema): JsonSchema {
+  const known = jsonSchemas.get(schema) ?? z.toJSONSchema(schema, { io: "input", unrepresentable: "any" });
+  jsonSchemas.set(schema, known);
+  return known;
+}
+
+/** A schema in TypeScript's notation, which takes a third of JSON Schema's tokens. */
+export function notation(schema: JsonSchema | boolean | undefined): string {
+  if (typeof schema !== "object") return "unknown";
+  const choices = schema.anyOf ?? schema.oneOf;
+  if (choices) return choices.map(notation).join(" | ");
+  if (schema.enum) return schema.enum.map((each) => JSON.stringify(each)).join(" | ");
+  if (schema.const !== undefined) return JSON.stringify(schema.const);
+  if (schema.type === "array") return `Array<${Array.isArray(schema.items) ? "unknown" : notation(schema.items)}>`;
+  if (schema.type !== "object") return [schema.type ?? "unknown"].flat().join(" | ");
+  if (!schema.properties) return `Record<string, ${notation(schema.additionalProperties)}>`;
+  const fields = Object.entries(schema.properties).map(([name, field]) => {
+    const remark = typeof field === "object" && field.description ? ` /* ${field.description} */` : "";
+    return `"${name}"${schema.required?.includes(name) ? "" : "?"}: ${notation(field)}${remark}`;
+  });
+  return `{ ${fields.join(", ")} }`;
+}

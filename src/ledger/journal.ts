@@ -1,0 +1,79 @@
+import type { Selectable } from "kysely";
+import { JidokaError } from "../core/errors.js";
+import type { RunEvent, RunEventBody } from "../core/events.js";
+import type { Stop } from "../core/result.js";
+import { appendEvents, eventOf } from "./events.js";
+import { CODE, type RunRow, transition } from "./runs.js";
+import type { Ledger, Tables } from "./tables.js";
+
+export type PhaseRow = Selectable<Tables["phases"]>;
+
+const FLUSH_MS = 100;
+
+export const phasesOf = (ledger: Ledger, run: string): Promise<PhaseRow[]> =>
+  ledger.selectFrom("phases").selectAll().where("run", "=", run).orderBy("position").execute();
+
+export async function putPhase(ledger: Ledger, row: PhaseRow): Promise<void> {
+  const { status, summary, state, outcome, ended_at } = row;
+  await ledger
+    .insertInto("phases")
+    .values(row)
+    .onConflict((conflict) => conflict.columns(["run", "key"]).doUpdateSet({ status, summary, state, outcome, ended_at }))
+    .execute();
+}
+
+/** The owner's only way to write about its run. Every write carries the owner's epoch. */
+export class Journal {
+  #pending: RunEvent[] = [];
+  #flushing: NodeJS.Timeout | undefined;
+  #closed = false;
+
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly run: RunRow,
+    private readonly listener: (event: RunEvent) => void,
+  ) {}
+
+  /** Listeners hear an event at once. It is stored with the next write, which comes soon at the latest. */
+  emit(phase: string | null, body: RunEventBody): void {
+    const event = eventOf(this.run.id, phase, body);
+    this.#pending.push(event);
+    this.listener(event);
+    if (this.#closed) return;
+    // A failed flush is not fatal: the next write that matters meets the same fault, and reports it.
+    this.#flushing ??= setTimeout(() => void this.write(async () => {}).catch(() => {}), FLUSH_MS);
+  }
+
+  /** One durable transaction. It fails if the run has changed hands. */
+  async write<T>(body: (transaction: Ledger) => Promise<T>, changes: { head?: string } = {}): Promise<T> {
+    clearTimeout(this.#flushing);
+    this.#flushing = undefined;
+    return this.ledger.transaction().execute(async (transaction) => {
+      const { numUpdatedRows } = await transaction
+        .updateTable("runs")
+        .set({ ...changes, updated_at: Date.now() })
+        .where("id", "=", this.run.id)
+        .where("epoch", "=", this.run.epoch)
+        .executeTakeFirstOrThrow();
+      if (numUpdatedRows === 0n) {
+        throw new JidokaError("not_owner", { message: `Run ${this.run.id} now belongs to another process.` });
+      }
+      await appendEvents(transaction, this.#pending.splice(0));
+      return body(transaction);
+    });
+  }
+
+  /** Ends this execution and gives the run up. */
+  async close({ status, reason, findings = [], branch, wait, error }: Stop, actor = CODE): Promise<void> {
+    this.#closed = true;
+    const changes = {
+      findings: JSON.stringify(findings),
+      branch: branch ?? null,
+      wait: wait ? JSON.stringify(wait) : null,
+      wake_at: wait?.for === "time" ? wait.until : null,
+      error: error ? JSON.stringify(error) : null,
+    };
+    const event = await this.write((ledger) => transition(ledger, this.run, { to: status, actor, reason, changes }));
+    if (event) this.listener(event);
+  }
+}

@@ -1,0 +1,76 @@
+import { sql } from "kysely";
+import { JidokaError, messageOf } from "../core/errors.js";
+import type { Ledger } from "./tables.js";
+
+/** The few places where SQL dialects differ. */
+export interface ColumnTypes {
+  serial: string;
+  float: string;
+}
+
+/** Never edit a released migration: add one. */
+const MIGRATIONS: ((types: ColumnTypes) => string)[] = [
+  ({ serial, float }) => `
+    create table repositories (id text primary key, path text not null, created_at bigint not null);
+    create table works (
+      id text primary key, repository text not null, title text not null, task text not null, source text not null,
+      intake_key text unique, created_at bigint not null);
+    create table runs (
+      seq ${serial}, id text not null unique, work text not null, repository text not null, checkout text not null,
+      workflow text not null, definition text not null, options text not null, sandbox text not null,
+      status text not null, reason text not null, base text not null, head text, branch text, findings text not null,
+      wait text, error text, wake_at bigint, owner text, epoch integer not null, cancelled_by text,
+      created_at bigint not null, updated_at bigint not null);
+    create index runs_by_work on runs (work, seq);
+    create index runs_by_repository on runs (repository, seq);
+    create index runs_by_status on runs (status, wake_at);
+    create table phases (
+      run text not null, key text not null, position integer not null, name text not null, lane text not null,
+      role text, input_hash text not null, status text not null, summary text not null, commit_in text not null,
+      state text not null, outcome text, started_at bigint not null, ended_at bigint, primary key (run, key));
+    create table events (
+      id ${serial}, run text not null, phase text, type text not null, body text not null, time bigint not null);
+    create index events_by_run on events (run, id);
+    create table calls (
+      id text primary key, run text not null, work text not null, repository text not null, phase text not null,
+      role text not null, provider text not null, model text, ending text, tokens bigint, usd ${float},
+      estimated integer not null, context_tokens bigint, context_window bigint, started_at bigint not null,
+      ended_at bigint);
+    create index calls_by_run on calls (run);
+    create index calls_by_work on calls (work);
+    create index calls_by_time on calls (started_at);
+    create table decisions (
+      id ${serial}, kind text not null, repository text not null, work text, run text, subject text not null,
+      actor text not null, reason text not null, detail text not null, time bigint not null);
+    create index decisions_by_work on decisions (repository, work, kind);
+    create table documents (hash text primary key, content text not null);
+    create table facts (key text primary key, value text not null, updated_at bigint not null)`,
+];
+
+async function versionOf(ledger: Ledger): Promise<number> {
+  const row = await ledger.selectFrom("schema_version").select("version").executeTakeFirst();
+  const version = row?.version ?? 0;
+  if (version <= MIGRATIONS.length) return version;
+  throw new JidokaError("newer_ledger", {
+    message: `The ledger has format ${version}, and this jidoka reads up to format ${MIGRATIONS.length}.`,
+    kept: "Nothing was changed.",
+    next: "Upgrade jidoka.",
+  });
+}
+
+export async function migrate(ledger: Ledger, types: ColumnTypes): Promise<void> {
+  const current = await versionOf(ledger).catch((error: unknown) => {
+    if (/no such table|does not exist/.test(messageOf(error))) return 0;
+    throw error;
+  });
+  if (current === MIGRATIONS.length) return;
+  await ledger.transaction().execute(async (transaction) => {
+    await sql`create table if not exists schema_version (version integer not null)`.execute(transaction);
+    // Read again: another process may have migrated while this one waited for the lock.
+    for (const migration of MIGRATIONS.slice(await versionOf(transaction))) {
+      for (const statement of migration(types).split(";")) await sql.raw(statement).execute(transaction);
+    }
+    await transaction.deleteFrom("schema_version").execute();
+    await transaction.insertInto("schema_version").values({ version: MIGRATIONS.length }).execute();
+  });
+}

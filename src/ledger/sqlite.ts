@@ -1,0 +1,75 @@
+import { Kysely, type SqliteDatabase, SqliteDialect, type SqliteStatement } from "kysely";
+import { messageOf } from "../core/errors.js";
+import { requireDependency } from "../system/package.js";
+import { migrate } from "./migrations.js";
+import type { Ledger, Tables } from "./tables.js";
+
+const BUSY_TIMEOUT_MS = 30_000;
+const CACHED_STATEMENTS = 200;
+const BUILT_IN = Number.parseInt(process.versions.node, 10) >= 24;
+
+/** What node:sqlite and libsql have in common. */
+interface Connection {
+  exec(sql: string): void;
+  prepare(sql: string): {
+    all(...parameters: unknown[]): unknown[];
+    run(...parameters: unknown[]): { changes: number | bigint; lastInsertRowid: number | bigint };
+  };
+  close(): void;
+}
+
+function connect(file: string): Connection {
+  const Database = (BUILT_IN ? requireDependency("node:sqlite").DatabaseSync : requireDependency("libsql")) as new (
+    file: string,
+  ) => Connection;
+  const connection = new Database(file);
+  connection.exec(`pragma busy_timeout = ${BUSY_TIMEOUT_MS}; pragma synchronous = full`);
+  try {
+    // The SQLite in libsql has a WAL race between processes.
+    connection.exec(`pragma journal_mode = ${BUILT_IN ? "wal" : "truncate"}`);
+  } catch (error) {
+    // Another process has the file open, and its mode serves.
+    if (!messageOf(error).includes("locked")) throw error;
+  }
+  return connection;
+}
+
+function forKysely(connection: Connection): SqliteDatabase {
+  const statements = new Map<string, SqliteStatement>();
+  // libsql would read a lone null as an object of named parameters.
+  const spread = (parameters: readonly unknown[]) => (BUILT_IN ? parameters : [parameters]);
+  const prepare = (sql: string): SqliteStatement => {
+    // A deferred transaction that reads and then writes fails at once when busy, whatever the timeout.
+    const statement = connection.prepare(sql === "begin" ? "begin immediate" : sql);
+    return {
+      reader: /^(select|with)\b| returning /.test(sql),
+      all: (parameters) => statement.all(...spread(parameters)),
+      iterate: (parameters) => statement.all(...spread(parameters)).values(),
+      run(parameters) {
+        try {
+          return statement.run(...spread(parameters));
+        } catch (error) {
+          // On a full disk SQLite has rolled back by itself, and this error would hide that one.
+          if (sql === "rollback") return { changes: 0, lastInsertRowid: 0 };
+          statements.delete(sql);
+          throw error;
+        }
+      },
+    };
+  };
+  return {
+    close: () => connection.close(),
+    prepare(sql) {
+      if (statements.size > CACHED_STATEMENTS) statements.clear();
+      const statement = statements.get(sql) ?? prepare(sql);
+      statements.set(sql, statement);
+      return statement;
+    },
+  };
+}
+
+export async function openSqliteLedger(file: string): Promise<Ledger> {
+  const ledger = new Kysely<Tables>({ dialect: new SqliteDialect({ database: forKysely(connect(file)) }) });
+  await migrate(ledger, { serial: "integer primary key", float: "real" });
+  return ledger;
+}

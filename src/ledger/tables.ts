@@ -1,0 +1,105 @@
+import type { Generated, Kysely } from "kysely";
+import type { Lane, PhaseStatus } from "../core/events.js";
+import type { RunStatus } from "../core/result.js";
+
+/** Times are epoch milliseconds. Columns typed `Json` hold JSON text. */
+type Json = string;
+
+export interface Tables {
+  schema_version: { version: number };
+  repositories: { id: string; path: string; created_at: number };
+  works: {
+    id: string;
+    repository: string;
+    title: string;
+    /** The hash of the task's text in `documents`. */
+    task: string;
+    source: Json;
+    /** Set by an intake, so that the same request never becomes two works. */
+    intake_key: string | null;
+    created_at: number;
+  };
+  runs: {
+    seq: Generated<number>;
+    id: string;
+    work: string;
+    repository: string;
+    /** The checkout that it was started from. */
+    checkout: string;
+    workflow: string;
+    /** The hash of its config, prompts and workflow in `documents`. */
+    definition: string;
+    options: Json;
+    sandbox: string;
+    status: RunStatus;
+    reason: string;
+    base: string;
+    head: string | null;
+    branch: string | null;
+    findings: Json;
+    wait: Json | null;
+    error: Json | null;
+    wake_at: number | null;
+    owner: string | null;
+    epoch: number;
+    cancelled_by: string | null;
+    created_at: number;
+    updated_at: number;
+  };
+  /** The journal. */
+  phases: {
+    run: string;
+    key: string;
+    position: number;
+    name: string;
+    lane: Lane;
+    role: string | null;
+    input_hash: string;
+    status: PhaseStatus;
+    summary: string;
+    commit_in: string;
+    /** What an unfinished phase needs to go on. */
+    state: Json;
+    outcome: Json | null;
+    started_at: number;
+    ended_at: number | null;
+  };
+  events: { id: Generated<number>; run: string; phase: string | null; type: string; body: Json; time: number };
+  calls: {
+    id: string;
+    run: string;
+    work: string;
+    repository: string;
+    phase: string;
+    role: string;
+    provider: string;
+    model: string | null;
+    ending: string | null;
+    tokens: number | null;
+    usd: number | null;
+    estimated: number;
+    context_tokens: number | null;
+    context_window: number | null;
+    started_at: number;
+    ended_at: number | null;
+  };
+  /** A person's authority. */
+  decisions: {
+    id: Generated<number>;
+    kind: "approval" | "rejection" | "waiver" | "note";
+    repository: string;
+    /** Null for a decision that holds in the whole project. */
+    work: string | null;
+    run: string | null;
+    subject: string;
+    actor: string;
+    reason: string;
+    detail: Json;
+    time: number;
+  };
+  documents: { hash: string; content: string };
+  /** Small shared values, such as a base's cached check results. */
+  facts: { key: string; value: Json; updated_at: number };
+}
+
+export type Ledger = Kysely<Tables>;

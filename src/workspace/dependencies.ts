@@ -1,0 +1,95 @@
+import { mkdirSync, realpathSync, renameSync, utimesSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { digest } from "../core/hash.js";
+import { findProgram, readText, remove, writeAtomically } from "../system/files.js";
+import { lock } from "../system/lock.js";
+import { staysInside } from "./checkout.js";
+import { mirror, type Stamps } from "./mirror.js";
+import { fromRaw, type RawPath, toRaw } from "./raw-path.js";
+import { homeOutputs, isBoundToTree, isWorthKeeping, MANIFEST } from "./setup-outputs.js";
+import type { Slot } from "./slots.js";
+import { straysIn } from "./strays.js";
+import type { Listing } from "./trees.js";
+
+/** Native modules and virtualenvs are tied to the interpreter that installed them. */
+const INTERPRETERS = ["node", "python3", "ruby"];
+
+/** What one run of `setup` left, in the cache. */
+export interface Installed {
+  folder: string;
+  /** Paths below `tree/` and `home/`, in the cache and in a slot alike. */
+  roots: string[];
+  /** Set if it holds the project's own code, and so serves this tree alone. */
+  tree?: string;
+}
+
+export interface Install {
+  setup: string;
+  tree: string;
+  listing: Listing;
+  slot: Slot;
+  env: NodeJS.ProcessEnv;
+  /** Whatever else the result depends on. */
+  context: unknown;
+  /** Files that were copied in, and are no output. */
+  copied: ReadonlySet<RawPath>;
+  signal: AbortSignal;
+  /** Runs setup in the slot, from a clean copy of the tree. Throws if it fails. */
+  run(): Promise<void>;
+}
+
+export const rootsIn = (place: "tree" | "home", installed: Installed | undefined): string[] =>
+  installed?.roots.filter((root) => root.startsWith(`${place}/`)).map((root) => root.slice(place.length + 1)) ?? [];
+
+function manifestsOf({ listing, setup }: Install) {
+  const named = new Set(setup.split(/[\s;&|"']+/).map((word) => toRaw(word.replace(/^\.\//, ""))));
+  if (/\bmake\b/.test(setup)) named.add("Makefile");
+  return [...listing.files].filter(([path]) => MANIFEST.test(path) || named.has(path));
+}
+
+function cached(folder: string): Installed | undefined {
+  const record = readText(join(folder, "installed.json"));
+  if (!record) return undefined;
+  // Clean-up reclaims what has gone unused for longest.
+  utimesSync(folder, new Date(), new Date());
+  return { ...(JSON.parse(record) as Installed), folder };
+}
+
+async function installOnce(folder: string, install: Install): Promise<Installed> {
+  const { slot, listing, setup, copied } = install;
+  using _installing = await lock(`${folder}.lock`, install.signal);
+  const meanwhile = cached(folder);
+  if (meanwhile) return meanwhile;
+  await install.run();
+  const outputs = straysIn(slot.checkout.path, listing, copied).map(fromRaw).filter(isWorthKeeping);
+  const roots = [...outputs.map((path) => `tree/${path}`), ...homeOutputs(slot.home).map((path) => `home/${path}`)];
+  const manifests = manifestsOf(install).map(([path]) => `tree/${fromRaw(path)}`);
+  const tree = isBoundToTree(setup, slot.folder, roots, manifests) ? install.tree : undefined;
+  remove(folder);
+  for (const root of roots) {
+    mkdirSync(dirname(join(folder, root)), { recursive: true });
+    renameSync(join(slot.folder, root), join(folder, root));
+  }
+  writeAtomically(join(folder, "installed.json"), JSON.stringify({ roots, tree }));
+  return { folder, roots, tree };
+}
+
+/** The dependencies of a tree, installed now unless the cache has them for the same manifests and lockfiles. */
+export async function dependenciesFor(cache: string, install: Install): Promise<Installed> {
+  const interpreters = INTERPRETERS.map((name) => findProgram(name, install.env)).map((at) => at && realpathSync(at));
+  const key = digest([install.setup, manifestsOf(install), interpreters, install.context]);
+  const provide = async (name: string) => cached(join(cache, name)) ?? installOnce(join(cache, name), install);
+  const shared = await provide(key);
+  return shared.tree === undefined || shared.tree === install.tree ? shared : provide(`${key}-${install.tree}`);
+}
+
+/** Gives a slot its own copy of the dependencies, undoing whatever was done to the last one. */
+export async function copyInto(slot: Slot, { folder, roots }: Installed): Promise<void> {
+  const file = join(slot.folder, "stamps.json");
+  const last = JSON.parse(readText(file) ?? "{}") as { folder?: string; stamps?: [string, string][] };
+  const stamps: Stamps = new Map(last.folder === folder ? last.stamps : []);
+  const reachable = roots.filter((root) => staysInside(slot.folder, toRaw(root)));
+  if (await mirror(folder, slot.folder, reachable, stamps)) {
+    writeAtomically(file, JSON.stringify({ folder, stamps: [...stamps] }));
+  }
+}

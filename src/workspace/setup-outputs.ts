@@ -1,0 +1,74 @@
+import { existsSync, lstatSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import picomatch from "picomatch";
+import { parseManifest } from "../config/detect.js";
+import { readText } from "../system/files.js";
+
+/** The files that decide what `setup` installs. */
+export const MANIFEST =
+  /(^|\/)(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|yarn\.lock|bun\.lockb?|\.npmrc|\.yarnrc(\.yml)?|\.pnpmfile\.cjs|patches\/.+|pyproject\.toml|setup\.(py|cfg)|[^/]*(requirements|constraints)[^/]*(\/[^/]+)?\.(txt|in)|(uv|poetry|pdm|Pipfile|Cargo|Gemfile|composer|mix)\.lock|Pipfile|go\.(mod|sum|work)|Cargo\.toml|\.cargo\/config\.toml|rust-toolchain(\.toml)?|pom\.xml|[^/]+\.gradle(\.kts)?|gradle(-wrapper)?\.properties|libs\.versions\.toml|Gemfile|[^/]+\.gemspec|composer\.json|mix\.exs|\.tool-versions|\.(nvmrc|node-version|python-version))$/;
+
+const THIRD_PARTY = picomatch(
+  [
+    "**/{node_modules,.venv,venv,env,vendor,.bundle,.yarn,.pnpm-store,__pypackages__,deps}{,/**}",
+    "**/{.pnp.*,*.egg-info,*.lock,package-lock.json,pnpm-lock.yaml,go.sum}",
+  ],
+  { dot: true },
+);
+
+const SCRATCH = /(^|\/)(\.git|__pycache__|\.gradle|\.husky\/_)$/;
+
+/** These hold other programs' folders too, such as an agent CLI's. */
+const SHARED_HOME_FOLDERS = [".cache", ".config", ".local", ".local/share", ".local/state"];
+
+/** Download caches that nothing reads once the install is done. */
+const SPENT = [".npm", ".cache/pip"];
+
+const INSTALL_SCRIPTS = ["preinstall", "install", "postinstall", "prepare"];
+const ONLY_SETS_HOOKS = /^(npx )?(husky|lefthook|simple-git-hooks|patch-package|only-allow)\b[\w .-]*(\|\| *true)?$/;
+
+export const isWorthKeeping = (output: string): boolean => !SCRATCH.test(output);
+
+/** What setup left in its home, as paths that can be lent to an agent's home one by one. */
+export function homeOutputs(home: string, folder = ""): string[] {
+  return readdirSync(join(home, folder))
+    .map((name) => join(folder, name))
+    .filter((path) => !SPENT.includes(path))
+    .flatMap((path) =>
+      SHARED_HOME_FOLDERS.includes(path) && lstatSync(join(home, path)).isDirectory() ? homeOutputs(home, path) : path,
+    );
+}
+
+/** Whether an installed file shows that it was copied or built from the project's own code. */
+function holdsOwnCode(folder: string): boolean {
+  if (!lstatSync(folder).isDirectory()) return false;
+  return readdirSync(folder, { withFileTypes: true }).some((entry) => {
+    const path = join(folder, entry.name);
+    if (entry.isDirectory()) return /(^|@)file\+/.test(entry.name) || holdsOwnCode(path);
+    if (!entry.isFile()) return false;
+    if (entry.name === "maven-metadata-local.xml") return true;
+    if (entry.name === ".crates.toml") return readText(path)?.includes("path+file:");
+    if (entry.name !== "direct_url.json") return false;
+    const origin = readText(path) ?? "";
+    return origin.includes('"dir_info"') && !/"editable":\s*true/.test(origin);
+  });
+}
+
+function runsOwnScripts(manifest: string): boolean {
+  if (!existsSync(manifest) || !lstatSync(manifest).isFile()) return false;
+  const { scripts } = parseManifest(readText(manifest));
+  return INSTALL_SCRIPTS.some((name) => scripts?.[name] && !ONLY_SETS_HOOKS.test(String(scripts[name])));
+}
+
+/**
+ * Whether setup built or installed the project's own code. Such a result belongs to one tree: reused for another,
+ * it would have the checks test the wrong code. `roots` and `manifests` are relative to the slot.
+ */
+export function isBoundToTree(setup: string, slot: string, roots: string[], manifests: string[]): boolean {
+  return (
+    /\bgo (install|build|generate) (\S+ )*\./.test(setup) ||
+    roots.some((root) => root.startsWith("tree/") && !THIRD_PARTY(root)) ||
+    manifests.some((path) => path.endsWith("package.json") && runsOwnScripts(join(slot, path))) ||
+    roots.some((root) => holdsOwnCode(join(slot, root)))
+  );
+}

@@ -1,0 +1,90 @@
+import { existsSync, lstatSync, mkdirSync, renameSync } from "node:fs";
+import { join } from "node:path";
+import { remove } from "../system/files.js";
+import type { Capture } from "./checkout.js";
+import { ancestorsOf, type RawPath } from "./raw-path.js";
+import type { Repository } from "./repository.js";
+import { runShell, type ShellCommand, type ShellResult, type ShellSite } from "./shell.js";
+import type { Slot } from "./slots.js";
+import type { Change, Snapshot } from "./trees.js";
+
+export interface Saved extends Pick<Capture, "submoduleEdits"> {
+  snapshot: Snapshot;
+  /** Changes that were not allowed, and are not in the snapshot. */
+  undone: Change[];
+}
+
+export interface SaveRequest {
+  ref: string;
+  /** Changes since this snapshot are kept only where `allowed` says so. */
+  since: Snapshot;
+  allowed: (path: string) => boolean;
+}
+
+/** Moves paths from one home to another. An agent may have left links in either, so none is followed. */
+function move(paths: string[], from: string, to: string): void {
+  const isFolder = (path: string) => lstatSync(path, { throwIfNoEntry: false })?.isDirectory();
+  for (const path of paths) {
+    const folders = [...ancestorsOf(path)].reverse();
+    if (!folders.every((folder) => isFolder(join(from, folder))) || !existsSync(join(from, path))) continue;
+    for (const folder of folders.map((each) => join(to, each)).filter((each) => !isFolder(each))) {
+      remove(folder);
+      mkdirSync(folder);
+    }
+    remove(join(to, path));
+    renameSync(join(from, path), join(to, path));
+  }
+}
+
+/** A clean copy of one tree, with its dependencies, for as long as it is held. */
+export class Workspace implements Disposable {
+  readonly path: string;
+  /** Host paths that a sandbox must show for the workspace's `.git` to work. */
+  readonly read: string[];
+
+  constructor(
+    private readonly repository: Repository,
+    private readonly slot: Slot,
+    private readonly site: ShellSite,
+    private current: Snapshot,
+    /** What jidoka put here beside the tree: in the workspace, and in its home. */
+    private readonly extras: { tree: ReadonlySet<RawPath>; home: string[] },
+  ) {
+    this.path = slot.checkout.path;
+    this.read = site.read;
+  }
+
+  exec(command: ShellCommand): Promise<ShellResult> {
+    return runShell(this.site, command);
+  }
+
+  /** Puts what setup left in its home (`.m2`, Go's and Cargo's caches) in an agent's home, until disposal. */
+  lendHome(home: string): Disposable {
+    mkdirSync(home, { recursive: true });
+    move(this.extras.home, this.slot.home, home);
+    return { [Symbol.dispose]: () => move(this.extras.home, home, this.slot.home) };
+  }
+
+  /** From now until `save`, the files are saved under `ref` even if this process dies. */
+  guard(ref: string): void {
+    this.slot.record({ ...this.slot.state, unsaved: { ref, parent: this.current, skip: [...this.extras.tree] } });
+  }
+
+  async save({ ref, since, allowed }: SaveRequest): Promise<Saved> {
+    const { checkout, state } = this.slot;
+    const { tree, touched, submoduleEdits } = await checkout.capture(this.current.tree, this.extras.tree);
+    const keep = async (kept: string) => {
+      if (kept !== this.current.tree) this.current = await this.repository.save(ref, kept, this.current);
+    };
+    // What is undone stays in the ref's history, where a person can still find it.
+    const [changes] = await Promise.all([this.repository.changes(since, { commit: "", tree }), keep(tree)]);
+    const undone = changes.filter(({ path }) => !allowed(path));
+    if (undone.length > 0) await keep(await checkout.undo(undone));
+    this.slot.record({ run: state.run, touched: [...(state.touched ?? []), ...touched] });
+    return { snapshot: this.current, undone, submoduleEdits };
+  }
+
+  [Symbol.dispose](): void {
+    this.slot[Symbol.dispose]();
+  }
+}

@@ -1,0 +1,128 @@
+import { cpSync } from "node:fs";
+import { join, normalize } from "node:path";
+import type { Config } from "../config/config.js";
+import { JidokaError } from "../core/errors.js";
+import type { Redactor } from "../core/redact.js";
+import { clip } from "../core/text.js";
+import type { Sandbox } from "../sandbox/sandbox.js";
+import { remove } from "../system/files.js";
+import { staysInside } from "./checkout.js";
+import { copyInto, dependenciesFor, type Installed, rootsIn } from "./dependencies.js";
+import { toRaw, under } from "./raw-path.js";
+import type { Repository } from "./repository.js";
+import { runShell, type ShellResult, type ShellSite } from "./shell.js";
+import { Pool, type Slot } from "./slots.js";
+import { NOTHING, straysIn } from "./strays.js";
+import type { Snapshot } from "./trees.js";
+import { Workspace } from "./workspace.js";
+
+export class SetupFailed extends JidokaError {
+  constructor(
+    setup: string,
+    readonly result: ShellResult,
+  ) {
+    const how = result.timedOut ? "ran out of time" : `exited ${result.exitCode}`;
+    super("setup_failed", {
+      message: `Setup (${setup}) ${how}:\n${clip(result.output.trim(), 3000)}`,
+      next: "Mend it, or set `setup` in .jidoka/config.yaml. `jidoka doctor` tries it without an agent.",
+    });
+  }
+}
+
+export interface WorkspaceContext {
+  repository: Repository;
+  stateFolder: string;
+  sandbox: Sandbox;
+  config: Config;
+  redactor: Redactor;
+  run: string;
+  signal: AbortSignal;
+}
+
+export interface WorkspaceRequest {
+  snapshot: Snapshot;
+  /** What `git` shows as HEAD in the workspace. The snapshot itself by default. */
+  head?: Snapshot;
+  /** The tree whose dependencies to install, if not the snapshot's own; false for none. */
+  dependencies?: Snapshot | false;
+  /** Where setup's output goes. */
+  logFile: string;
+  onSetup?: () => void;
+}
+
+export const repositoryFolder = (stateFolder: string, repository: { id: string }): string =>
+  join(stateFolder, "repositories", repository.id);
+
+export const poolOf = (stateFolder: string, repository: Repository): Pool =>
+  new Pool(repository, join(repositoryFolder(stateFolder, repository), "slots"));
+
+/** Hands out workspaces for one run. */
+export class Workspaces {
+  readonly pool: Pool;
+  readonly #copied: Set<string>;
+  #lastSlot: string | undefined;
+
+  constructor(private readonly context: WorkspaceContext) {
+    this.pool = poolOf(context.stateFolder, context.repository);
+    this.#copied = new Set(context.config.copy.map((path) => normalize(path).replace(/\/$/, "")));
+  }
+
+  /** Asks for the slot that holds this path next. Where nothing can be mounted, a conversation is tied to its path. */
+  prefer(workspacePath: string): void {
+    this.#lastSlot = join(workspacePath, "..");
+  }
+
+  /** A workspace that holds exactly the snapshot, whatever its last user did. Throws `SetupFailed`. */
+  async open(request: WorkspaceRequest): Promise<Workspace> {
+    const { snapshot, head = snapshot, dependencies = snapshot } = request;
+    const slot = await this.pool.take(this.#lastSlot);
+    this.#lastSlot = slot.folder;
+    try {
+      const installed = dependencies ? await this.#install(slot, dependencies, request) : undefined;
+      const site = await this.#fill(slot, snapshot, head, installed);
+      const tree = new Set([...this.#copied, ...rootsIn("tree", installed)].map(toRaw));
+      return new Workspace(this.context.repository, slot, site, snapshot, { tree, home: rootsIn("home", installed) });
+    } catch (error) {
+      slot[Symbol.dispose]();
+      throw error;
+    }
+  }
+
+  async #fill(slot: Slot, snapshot: Snapshot, head: Snapshot, installed?: Installed): Promise<ShellSite> {
+    const { repository, sandbox, redactor, signal, run } = this.context;
+    const { checkout, home } = slot;
+    const kept = (place: "tree" | "home") => new Set(rootsIn(place, installed).map(toRaw));
+    for (const stray of straysIn(home, NOTHING, kept("home"))) remove(under(home, stray));
+    await checkout.reset(snapshot.tree, kept("tree"), slot.state.touched);
+    if (slot.state.touched || slot.state.run !== run) slot.record({ run });
+    if (installed) await copyInto(slot, installed);
+    for (const path of this.#copied) {
+      if (!staysInside(checkout.path, toRaw(path))) continue;
+      remove(join(checkout.path, path));
+      cpSync(join(repository.root, path), join(checkout.path, path), { recursive: true, dereference: true });
+    }
+    const read = checkout.exposeGit(head.commit);
+    return { sandbox, redactor, signal, read, places: { workspace: checkout.path, home } };
+  }
+
+  async #install(slot: Slot, snapshot: Snapshot, request: WorkspaceRequest): Promise<Installed | undefined> {
+    const { repository, stateFolder, sandbox, config, signal } = this.context;
+    const { setup, limits } = config;
+    if (!setup) return undefined;
+    return dependenciesFor(join(repositoryFolder(stateFolder, repository), "dependencies"), {
+      ...{ setup, slot, signal, tree: snapshot.tree, env: repository.env },
+      listing: await repository.listing(snapshot.tree),
+      // Installed files remember where they were put.
+      context: [sandbox.type, config.sandbox.image, sandbox.pathOf("workspace", slot.checkout.path)],
+      copied: new Set([...this.#copied].map(toRaw)),
+      run: async () => {
+        request.onSetup?.();
+        const site = await this.#fill(slot, snapshot, snapshot);
+        const network = { registries: true, hosts: config.setupNetwork, hostsKey: "setupNetwork" };
+        const command = { run: setup, timeout: limits.checkTimeout, logFile: request.logFile, ...network };
+        const result = await runShell(site, command);
+        if (result.exitCode !== 0) throw new SetupFailed(setup, result);
+      },
+    });
+  }
+}
