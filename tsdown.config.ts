@@ -1,3 +1,4 @@
+import { fileURLToPath } from "node:url";
 import { defineConfig } from "tsdown";
 
 export default defineConfig({
@@ -6,6 +7,7 @@ export default defineConfig({
   target: "node20",
   fixedExtension: false,
   dts: false,
+  alias: { jidoka: fileURLToPath(new URL("src/index.ts", import.meta.url)) },
   logLevel: "warn",
   // Everything that is plain JavaScript is bundled: a few files start faster than many.
   deps: { alwaysBundle: [/^zod/], onlyBundle: false },

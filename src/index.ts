@@ -1,1 +1,10 @@
-export {};
+export * as z from "zod";
+export { type AgentOptions, type Conclusion, defineWorkflow, type Run, type Workflow } from "./api/workflow.js";
+export { type Build, type Envelope, envelopes, type Review } from "./core/envelopes.js";
+export { JidokaError } from "./core/errors.js";
+export type { RunEvent } from "./core/events.js";
+export { type Finding, finding } from "./core/findings.js";
+export { failureFingerprint, type Report } from "./core/report.js";
+export type { Result } from "./core/result.js";
+export { type Fault, type Gate, type GateInput, gates } from "./gates/claims.js";
+export type { CodeTools } from "./phases/code-phase.js";

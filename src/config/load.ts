@@ -47,9 +47,13 @@ async function commandsOf(file: RepositoryFile, read: ReadFile, chosen: string[]
   const listed = Object.entries(file.checks ?? {}).map(([name, check]) => ({ name, ...check }));
   const found = tested.length === 1 ? tested.map(({ run }) => ({ name: "test", run })) : tested;
   const timeout = file.limits?.checkTimeout ?? DEFAULT_LIMITS.checkTimeout;
-  const checks = (file.checks ? listed : found).map(
-    (check): CheckSettings => ({ timeout, env: {}, network: [], exclusive: false, ...check }),
-  );
+  const checks = (file.checks ? listed : found).map((check): CheckSettings => ({
+    timeout,
+    env: {},
+    network: [],
+    exclusive: false,
+    ...check,
+  }));
   const needed = toolchains.filter(({ usedBy }) => !file.checks || checks.some(({ run }) => usedBy.test(run)));
   const setup = (file.setup ?? needed.flatMap((each) => each.setup ?? []).join(" && ")) || undefined;
   if (setup && file.setup === undefined) chosen.push(`setup: ${setup}`);

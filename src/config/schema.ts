@@ -77,7 +77,9 @@ const review = section({
   threshold: z.number().min(1).max(5),
   sceptics: count.max(9),
   rubric,
-  lenses: z.record(name, section({ role: name, focus: text, rubric })),
+  lenses: z
+    .record(name, section({ role: name, focus: text, rubric }))
+    .refine((lenses) => Object.keys(lenses).length <= 8, "at most 8 lenses"),
 });
 
 /** Providers, models and sandbox: what both the repository and the user's own file may set. */

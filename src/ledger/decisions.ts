@@ -13,7 +13,12 @@ export async function recordDecision(ledger: Ledger, decision: Decision): Promis
 
 /** What people have decided about one work, oldest first. */
 export const decisionsOn = (ledger: Ledger, { repository, work }: { repository: string; work: string }) =>
-  ledger.selectFrom("decisions").selectAll().where("repository", "=", repository).where("work", "=", work).orderBy("id");
+  ledger
+    .selectFrom("decisions")
+    .selectAll()
+    .where("repository", "=", repository)
+    .where("work", "=", work)
+    .orderBy("id");
 
 /** The waivers that hold for one work: its own, and its project's. */
 export async function waiversFor(ledger: Ledger, run: { repository: string; work: string }): Promise<Waiver[]> {

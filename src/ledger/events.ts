@@ -25,5 +25,11 @@ export async function appendEvents(ledger: Ledger, events: readonly RunEvent[]):
 export async function eventsAfter(ledger: Ledger, after: number, run?: string): Promise<StoredEvent[]> {
   const all = ledger.selectFrom("events").selectAll().where("id", ">", after).orderBy("id").limit(PAGE);
   const rows = await (run ? all.where("run", "=", run) : all).execute();
-  return rows.map(({ id, run, phase, time, body }) => ({ id, run, phase, time, ...(JSON.parse(body) as RunEventBody) }));
+  return rows.map(({ id, run, phase, time, body }) => ({
+    id,
+    run,
+    phase,
+    time,
+    ...(JSON.parse(body) as RunEventBody),
+  }));
 }

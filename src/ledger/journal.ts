@@ -1,6 +1,7 @@
 import type { Selectable } from "kysely";
 import { JidokaError } from "../core/errors.js";
 import type { RunEvent, RunEventBody } from "../core/events.js";
+import type { Redactor } from "../core/redact.js";
 import type { Stop } from "../core/result.js";
 import { appendEvents, eventOf } from "./events.js";
 import { CODE, type RunRow, transition } from "./runs.js";
@@ -18,7 +19,9 @@ export async function putPhase(ledger: Ledger, row: PhaseRow): Promise<void> {
   await ledger
     .insertInto("phases")
     .values(row)
-    .onConflict((conflict) => conflict.columns(["run", "key"]).doUpdateSet({ status, summary, state, outcome, ended_at }))
+    .onConflict((conflict) =>
+      conflict.columns(["run", "key"]).doUpdateSet({ status, summary, state, outcome, ended_at }),
+    )
     .execute();
 }
 
@@ -32,16 +35,22 @@ export class Journal {
     private readonly ledger: Ledger,
     private readonly run: RunRow,
     private readonly listener: (event: RunEvent) => void,
+    private readonly redactor: Redactor,
   ) {}
 
   /** Listeners hear an event at once. It is stored with the next write, which comes soon at the latest. */
   emit(phase: string | null, body: RunEventBody): void {
-    const event = eventOf(this.run.id, phase, body);
+    const event = eventOf(this.run.id, phase, this.redactor.value(body));
     this.#pending.push(event);
     this.listener(event);
     if (this.#closed) return;
     // A failed flush is not fatal: the next write that matters meets the same fault, and reports it.
     this.#flushing ??= setTimeout(() => void this.write(async () => {}).catch(() => {}), FLUSH_MS);
+  }
+
+  /** Tells listeners of an event that is not worth storing. */
+  tell(phase: string | null, body: RunEventBody): void {
+    this.listener(eventOf(this.run.id, phase, body));
   }
 
   /** One durable transaction. It fails if the run has changed hands. */

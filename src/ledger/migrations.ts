@@ -17,6 +17,7 @@ const MIGRATIONS: ((types: ColumnTypes) => string)[] = [
       intake_key text unique, created_at bigint not null);
     create table runs (
       seq ${serial}, id text not null unique, work text not null, repository text not null, checkout text not null,
+      title text not null, task text not null,
       workflow text not null, definition text not null, options text not null, sandbox text not null,
       status text not null, reason text not null, base text not null, head text, branch text, findings text not null,
       wait text, error text, wake_at bigint, owner text, epoch integer not null, cancelled_by text,

@@ -26,6 +26,9 @@ export interface Tables {
     repository: string;
     /** The checkout that it was started from. */
     checkout: string;
+    /** The work's title and task as they were when this run began. */
+    title: string;
+    task: string;
     workflow: string;
     /** The hash of its config, prompts and workflow in `documents`. */
     definition: string;

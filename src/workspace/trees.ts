@@ -30,7 +30,10 @@ export interface Listing {
 
 export async function changesBetween(git: Git, from: string, to: string): Promise<Change[]> {
   if (from === to) return [];
-  const fields = await git.fields(["diff-tree", "-rz", "--no-renames", "--ignore-submodules=none", from, to], "latin1");
+  const fields = await git.fields(
+    ["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to],
+    "latin1",
+  );
   const entry = (mode = "", object = "") => (mode === "000000" ? null : { mode, object });
   return Array.from({ length: fields.length / 2 }, (_, index) => {
     const [modeBefore, modeAfter, before, after] = (fields[index * 2] ?? "").slice(1).split(" ");
@@ -92,12 +95,10 @@ export async function readChanges(git: Git, changes: Change[], limit: number) {
   const readable = changes.filter((change) => !isLarge(change));
   const wanted = readable.flatMap(blobsOf);
   const contents = new Map((await readBlobs(git, wanted)).map((content, index) => [wanted[index], content]));
-  const files = readable.map(
-    ({ path, before, after }): FileVersions => ({
-      path,
-      before: contents.get(before?.object) ?? null,
-      after: contents.get(after?.object) ?? null,
-    }),
-  );
+  const files = readable.map(({ path, before, after }): FileVersions => ({
+    path,
+    before: contents.get(before?.object) ?? null,
+    after: contents.get(after?.object) ?? null,
+  }));
   return { files, tooLarge: changes.filter(isLarge) };
 }

@@ -1,0 +1,64 @@
+import { createPublicKey, type KeyObject } from "node:crypto";
+import { resolve } from "node:path";
+import { stateFolder } from "../../config/folders.js";
+import type { Finding } from "../../core/findings.js";
+import { planCheck } from "../../factory/check.js";
+import { configOf } from "../../factory/submit.js";
+import { renderReceipt } from "../../gates/receipt/markdown.js";
+import { verifyReceipt } from "../../gates/receipt/receipt.js";
+import { keyLine, parsePublicKey, publicKeyFile, signingKey } from "../../gates/receipt/signing.js";
+import { readText } from "../../system/files.js";
+import { carryOut, conclude } from "../foreground.js";
+import type { Session } from "../session.js";
+import { inert } from "../terminal.js";
+
+/** A GitHub Actions workflow command. Its escapes keep a message from ending the line and starting another. */
+function annotation({ blocking, gate, message, path, line }: Finding): string {
+  const escaped = (text: string, special: RegExp) => inert(text.replace(special, encodeURIComponent));
+  const properties = Object.entries({ file: path, line, title: `jidoka ${gate}` })
+    .filter(([, value]) => value !== undefined)
+    .map(([name, value]) => `${name}=${escaped(String(value), /[%\r\n:,]/g)}`);
+  return `::${blocking ? "error" : "notice"} ${properties.join(",")}::${escaped(message, /[%\r\n]/g)}`;
+}
+
+export async function check(session: Session, [ref = "HEAD"]: [string?], { base }: { base?: string }): Promise<number> {
+  const repository = await session.repository();
+  const planned = await planCheck(await session.factory(), repository, ref, base);
+  if (ref === "HEAD" && (await repository.hasUncommittedWork()))
+    planned.plan.notes.push("uncommitted work is not checked");
+  const result = await carryOut(session, planned);
+  if (session.env.GITHUB_ACTIONS === "true") {
+    for (const finding of result.findings) (session.json ? session.err : session.out).line(annotation(finding));
+  }
+  return conclude(session, result);
+}
+
+async function keysFor(session: Session, file: string | undefined): Promise<KeyObject[]> {
+  if (file !== undefined) return [parsePublicKey(readText(resolve(session.cwd, file)) ?? "", file)];
+  const own = readText(publicKeyFile(stateFolder(session.env)));
+  const { trust } = (await configOf(session, await session.repository())).config;
+  return [...(own ? [own] : []), ...trust].map((key) => parsePublicKey(key, `"${key.slice(0, 24)}" under trust`));
+}
+
+export async function verify(session: Session, [ref]: [string], { key }: { key?: string }): Promise<number> {
+  const repository = await session.repository();
+  const commit = await repository.resolve(ref);
+  const verification = await verifyReceipt(repository, commit, await keysFor(session, key));
+  const { paint } = session.out;
+  session.print({ ...commit, ...verification }, () =>
+    verification.verified
+      ? [
+          inert(renderReceipt(verification.receipt)),
+          "",
+          `${paint("green", "VERIFIED")}  The receipt matches tree ${commit.tree}.`,
+        ]
+      : [`${paint("red", "NOT VERIFIED")}  ${verification.reason}`],
+  );
+  return verification.verified ? 0 : 1;
+}
+
+export async function key(session: Session): Promise<undefined> {
+  const folder = (await session.factory()).stateFolder;
+  const line = keyLine(createPublicKey(await signingKey(folder)));
+  session.print({ key: line, file: publicKeyFile(folder) }, () => [line]);
+}

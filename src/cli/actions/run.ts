@@ -1,0 +1,80 @@
+import { createReadStream } from "node:fs";
+import { resolve } from "node:path";
+import { JidokaError, messageOf } from "../../core/errors.js";
+import { cancel as cancelRun, latestUnfinished, planRetry, takeOver } from "../../factory/continue.js";
+import { actorFor } from "../../factory/decide.js";
+import { resultOf } from "../../factory/results.js";
+import { checkTask, plan, TASK_LIMIT } from "../../factory/submit.js";
+import { findRun } from "../../ledger/runs.js";
+import { endingLines } from "../ending.js";
+import { badUsage } from "../flags.js";
+import { announce, carryOut, conclude, watch } from "../foreground.js";
+import type { Session } from "../session.js";
+
+async function readTask({ cwd }: Session, file: string): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of file === "-" ? process.stdin : createReadStream(resolve(cwd, file))) {
+      chunks.push(chunk as Buffer);
+      if ((size += (chunk as Buffer).length) > TASK_LIMIT + 3) break;
+    }
+    return new TextDecoder("utf-8", { fatal: size <= TASK_LIMIT }).decode(Buffer.concat(chunks));
+  } catch (cause) {
+    const message = `Cannot read the task from ${file}: ${messageOf(cause)}`;
+    throw new JidokaError("bad_task_file", { message, next: "Name a file of UTF-8 text.", cause });
+  }
+}
+
+interface RunFlags {
+  file?: string;
+  workflow?: string;
+  base?: string;
+  allow?: string[];
+}
+
+export async function run(session: Session, [typed]: [string?], flags: RunFlags): Promise<number> {
+  const { file, workflow = "change", base: baseRef = "HEAD", allow = [] } = flags;
+  if (typed !== undefined && file !== undefined) throw badUsage("Give a task or --file, not both.");
+  const task = file === undefined ? (typed ?? "") : await readTask(session, file);
+  checkTask(task);
+  const repository = await session.repository();
+  const [base, dirty, actor, factory] = await Promise.all([
+    repository.resolve(baseRef),
+    repository.hasUncommittedWork(),
+    repository.identity(),
+    session.factory(),
+  ]);
+  const planned = await plan(factory, repository, { workflow });
+  if (dirty) planned.notes.push("your uncommitted work is not in this run's base, and is left as it is");
+  const order = { task, source: { kind: "prompt" }, options: { base, baseRef, actor, allow } };
+  return conclude(session, await carryOut(session, { plan: planned, order }));
+}
+
+export async function resume(session: Session, [id]: [string?]): Promise<number> {
+  const factory = await session.factory();
+  const found = await (id === undefined
+    ? latestUnfinished(factory, await session.repository())
+    : findRun(factory.ledger, id));
+  const mine = await takeOver(factory, found);
+  if (!mine) return conclude(session, await resultOf(factory, found));
+  announce(session, mine, []);
+  return conclude(session, await watch(session, mine));
+}
+
+export async function retry(session: Session, [id]: [string], { base }: { base?: string }): Promise<number> {
+  const factory = await session.factory();
+  return conclude(session, await carryOut(session, await planRetry(factory, await findRun(factory.ledger, id), base)));
+}
+
+export async function cancel(session: Session, [id]: [string]): Promise<undefined> {
+  const factory = await session.factory();
+  const found = await findRun(factory.ledger, id);
+  const result = await resultOf(factory, await cancelRun(factory, found.id, await actorFor(factory, found)));
+  if (result.status !== "cancelled") {
+    throw new JidokaError("already_over", {
+      message: `Run ${result.run} is already ${result.status}, so there is nothing to cancel.`,
+    });
+  }
+  session.print(result, () => endingLines(session.out, result));
+}

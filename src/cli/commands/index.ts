@@ -1,0 +1,16 @@
+import type { CommandSpec } from "../command.js";
+import { DECIDING } from "./deciding.js";
+import { LOOKING } from "./looking.js";
+import { NIGHT } from "./night.js";
+import { OWNING } from "./owning.js";
+import { PROVING } from "./proving.js";
+import { WORKING } from "./working.js";
+
+export const COMMAND_GROUPS: Record<string, CommandSpec[]> = {
+  "Do work:": WORKING,
+  "Work through the night:": NIGHT,
+  "Look:": LOOKING,
+  "Decide:": DECIDING,
+  "Prove:": PROVING,
+  "Set up:": OWNING,
+};

@@ -1,0 +1,15 @@
+import type { CommandSpec } from "../command.js";
+
+export const OWNING: CommandSpec[] = [
+  {
+    usage: "demo",
+    summary: "take a sample bug through the whole line, with no account",
+    options: { "--provider <name>": "use your own agent CLI, such as claude, and not the script" },
+    load: async () => (await import("../actions/demo.js")).demo,
+  },
+  {
+    usage: "doctor",
+    summary: "check git, the sandbox, agent CLIs, logins and this repository's checks",
+    load: async () => (await import("../actions/doctor.js")).doctor,
+  },
+];

@@ -1,0 +1,24 @@
+import type { CommandSpec } from "../command.js";
+
+const actions = () => import("../actions/prove.js");
+
+export const PROVING: CommandSpec[] = [
+  {
+    usage: "check [ref]",
+    summary: "run the gates on any commit, with no agent",
+    options: { "--base <ref>": "what to compare with (default: where it left the default branch)" },
+    examples: ["check", "check --base origin/main feature"],
+    load: async () => (await actions()).check,
+  },
+  {
+    usage: "verify <ref>",
+    summary: "check a commit's receipt, offline, and print it",
+    options: { "--key <file>": "the signer's public key (default: this home's, and those under trust)" },
+    load: async () => (await actions()).verify,
+  },
+  {
+    usage: "key",
+    summary: "print the public key that signs receipts and waivers here",
+    load: async () => (await actions()).key,
+  },
+];

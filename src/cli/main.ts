@@ -1,0 +1,61 @@
+import { Command, CommanderError } from "commander";
+import packageJson from "../../package.json" with { type: "json" };
+import { JidokaError } from "../core/errors.js";
+import type { CommandSpec, Flags } from "./command.js";
+import { COMMAND_GROUPS } from "./commands/index.js";
+
+const EXAMPLES = ["demo", 'run "fix the date parser"', "status", "resume"];
+
+const examples = (lines: string[]) => `Examples:\n${lines.map((line) => `  jidoka ${line}\n`).join("")}`;
+
+const withSharedOptions = (command: Command) =>
+  command.option("-C <dir>", "run as if started in this folder").option("--json", "print one JSON document on stdout");
+
+type Chosen = { spec: CommandSpec; args: unknown[]; flags: Flags };
+
+function define(program: Command, spec: CommandSpec, group: string, choose: (chosen: Chosen) => void): void {
+  const command = program.command(spec.usage).description(spec.summary).helpGroup(group);
+  for (const [flags, help] of Object.entries(spec.options ?? {})) {
+    const gather = (value: string, earlier: string[] = []) => [...earlier, value];
+    if (flags.endsWith("...>")) command.option(flags.replace("...>", ">"), help, gather);
+    else command.option(flags, help);
+  }
+  if (spec.examples) command.addHelpText("before", examples(spec.examples));
+  withSharedOptions(command).action(() =>
+    choose({ spec, args: command.processedArgs, flags: command.optsWithGlobals() }),
+  );
+}
+
+/** Parses the arguments, runs one command, and gives its exit code. */
+export async function main(argv: string[]): Promise<number> {
+  const program = withSharedOptions(new Command("jidoka"))
+    .description("Hand work to coding agents, and get back a branch with proof, or a stop with its reason.")
+    .version(packageJson.version)
+    .addHelpText("before", examples(EXAMPLES))
+    .enablePositionalOptions()
+    .configureOutput({ outputError: () => {} })
+    .helpCommand(false)
+    .exitOverride();
+  let chosen: Chosen | undefined;
+  for (const [group, specs] of Object.entries(COMMAND_GROUPS)) {
+    for (const spec of specs) define(program, spec, group, (each) => (chosen = each));
+  }
+
+  let misuse: JidokaError | undefined;
+  try {
+    program.parse(argv, { from: "user" });
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    if (error.exitCode === 0) return 0;
+    const message = error.code === "commander.help" ? "Name a command." : error.message.replace(/^error: /, "");
+    misuse = new JidokaError("bad_usage", { message, next: "See: jidoka --help" });
+  }
+
+  const { Session } = await import("./session.js");
+  const folder = chosen?.flags.C;
+  const json = chosen ? chosen.flags.json === true : argv.includes("--json");
+  return new Session(typeof folder === "string" ? folder : ".", json).attend(async (session) => {
+    if (!chosen) throw misuse;
+    return (await chosen.spec.load())(session, chosen.args as never, chosen.flags as never);
+  });
+}

@@ -1,0 +1,50 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import type { Repository } from "../workspace/repository.js";
+
+export function slugOf(title: string): string {
+  const words = title
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .toLowerCase()
+    .match(/[a-z0-9]+/g) ?? ["change"];
+  const slug = words.join("-");
+  return slug.length <= 48
+    ? slug
+    : slug
+        .slice(0, 49)
+        .replace(/-[^-]*$/, "")
+        .slice(0, 48);
+}
+
+export interface BranchRequest {
+  title: string;
+  run: string;
+  commit: string;
+  /** Jidoka's own refs, to set in the same step. */
+  refs: Record<string, string>;
+  /** An earlier execution may have made the branch and died. */
+  resumed: boolean;
+}
+
+/** Makes `jidoka/<slug>`, or `jidoka/<slug>-<run>` if that is taken. No branch that exists is ever moved. */
+export async function createBranch(repository: Repository, request: BranchRequest): Promise<string> {
+  const { title, run, commit, refs } = request;
+  const short = `jidoka/${slugOf(title)}`;
+  const unique = `${short}-${run}`;
+  const updates = Object.entries(refs).map(([ref, object]) => `update ${ref} ${object}\n`);
+  const creating = (branch: string) => ({ input: `${updates.join("")}create refs/heads/${branch} ${commit}\n` });
+  if (request.resumed) {
+    for (const ref of [...Object.keys(refs), `refs/heads/${unique}`]) {
+      rmSync(join(repository.commonDir, `${ref}.lock`), { force: true });
+    }
+    for (const branch of [short, unique]) {
+      if ((await repository.find(`refs/heads/${branch}`))?.commit !== commit) continue;
+      await repository.git.text(["update-ref", "--stdin"], { input: updates.join("") });
+      return branch;
+    }
+  }
+  if ((await repository.git.maybe(["update-ref", "--stdin"], creating(short))) !== undefined) return short;
+  await repository.git.text(["update-ref", "--stdin"], creating(unique));
+  return unique;
+}

@@ -1,0 +1,85 @@
+import { headline } from "../core/text.js";
+import type { Waiver } from "../core/waivers.js";
+import { RECEIPT_REFS, storeReceipt } from "../gates/receipt/receipt.js";
+import { signingKey } from "../gates/receipt/signing.js";
+import { waiverTrailer } from "../gates/receipt/travelling-waivers.js";
+import type { Execution } from "../phases/execution.js";
+import { type Phase, runPhase } from "../phases/phase.js";
+import type { Snapshot } from "../workspace/trees.js";
+import { createBranch } from "./branch.js";
+import { receiptOf } from "./receipt-of-run.js";
+
+interface CommitState {
+  commit: string;
+}
+
+const MESSAGE_LIMIT = 8000;
+
+/** An agent's words may not pose as one of jidoka's trailers. */
+const withoutTrailers = (text: string) =>
+  text
+    .slice(0, MESSAGE_LIMIT)
+    .replace(/^Jidoka-[\w-]+:.*$/gim, "")
+    .trim();
+
+async function commitCandidate(
+  phase: Phase<CommitState>,
+  words: string | undefined,
+  waivers: Waiver[],
+): Promise<Snapshot> {
+  const { progress, parts } = phase.execution;
+  const { repository, options, run, stateFolder, redactor } = parts;
+  const { tree } = phase.input;
+  const parent = progress.committed ?? options.base;
+  if (parent.tree === tree && waivers.length === 0) return parent;
+  if (!phase.state.commit) {
+    const fallback = `${headline(options.revision ?? parts.title)}\n\n${progress.summary ?? ""}`;
+    const signed = waivers.length > 0 ? [waiverTrailer({ tree, waivers }, await signingKey(stateFolder))] : [];
+    const trailers = [`Jidoka-Run: ${run.id}`, ...signed].join("\n");
+    const message = `${redactor.text(withoutTrailers(words || progress.commitMessage || fallback))}\n\n${trailers}`;
+    await phase.remember({ commit: await repository.commitAsUser(tree, [parent.commit], message) });
+  }
+  return { commit: phase.state.commit ?? "", tree };
+}
+
+/** Makes the files so far a commit of their own in the eventual branch. */
+export function runCommit(execution: Execution, message: string | undefined): Promise<string> {
+  const spec = {
+    name: "commit",
+    lane: "code" as const,
+    input: message,
+    describe: (commit: string) => commit.slice(0, 12),
+  };
+  return runPhase(execution, spec, async (phase: Phase<CommitState>) => {
+    if (execution.parts.options.rehearse) return phase.input.commit;
+    const committed = await commitCandidate(phase, message, []);
+    await execution.parts.repository.setOwnRef(phase.ref, committed.commit);
+    phase.affect({ committed, commitMessage: "" });
+    return committed.commit;
+  });
+}
+
+/** The last phase of an accepted change: the commit, its receipt and its branch. */
+export function runAcceptance(execution: Execution, waivers: Waiver[]): Promise<string> {
+  const { repository, stateFolder, title, run } = execution.parts;
+  const spec = { name: "accept", lane: "code" as const, describe: (branch: string) => branch };
+  return runPhase(execution, spec, async (phase: Phase<CommitState>) => {
+    const committed = await commitCandidate(phase, undefined, waivers);
+    const receipt = await storeReceipt(
+      repository,
+      committed,
+      await receiptOf(execution, waivers),
+      await signingKey(stateFolder),
+    );
+    const refs = { [`${RECEIPT_REFS}/${committed.commit}`]: receipt, [phase.ref]: committed.commit };
+    const branch = await createBranch(repository, {
+      title,
+      run: run.id,
+      commit: committed.commit,
+      refs,
+      resumed: phase.resumed,
+    });
+    phase.affect({ committed, head: committed });
+    return branch;
+  });
+}

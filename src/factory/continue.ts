@@ -1,0 +1,84 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { JidokaError } from "../core/errors.js";
+import { UNFINISHED } from "../core/result.js";
+import { busy, claim, hasLiveOwner } from "../engine/ownership.js";
+import { getRun, getWork, type RunRow, transition } from "../ledger/runs.js";
+import { getDocument } from "../ledger/store.js";
+import { poolOf } from "../workspace/workspaces.js";
+import { Repository } from "../workspace/repository.js";
+import { optionsOf } from "./execute.js";
+import type { Factory } from "./factory.js";
+import { type Order, plan, type Plan, type Source } from "./submit.js";
+
+/** The repository's latest run that a resume can take further. */
+export async function latestUnfinished({ ledger }: Factory, repository: Repository): Promise<RunRow> {
+  const ofRepository = ledger.selectFrom("runs").selectAll().where("repository", "=", repository.id);
+  const runs = await ofRepository.where("status", "in", UNFINISHED).orderBy("seq", "desc").limit(200).execute();
+  const run = runs.find((each) => !hasLiveOwner(each)) ?? runs[0];
+  if (run) return run;
+  throw new JidokaError("nothing_to_resume", {
+    message: "This repository has no unfinished run.",
+    next: "See: jidoka status",
+  });
+}
+
+/** Takes a run over to go on with it. Undefined if it is over. A rejected run is replayed, in case of a new waiver. */
+export async function takeOver({ ledger }: Factory, run: RunRow): Promise<RunRow | undefined> {
+  if (!UNFINISHED.includes(run.status) && run.status !== "rejected") return undefined;
+  const mine = await claim(ledger, run);
+  if (mine) return mine;
+  throw busy(await getRun(ledger, run.id));
+}
+
+/** What it takes to run a work again from the start, with the checkout's config and commit as they are now. */
+export async function planRetry(factory: Factory, run: RunRow, base?: string): Promise<{ plan: Plan; order: Order }> {
+  if (hasLiveOwner(run)) throw busy(run);
+  const { allow, rehearse, judgeOnly } = optionsOf(run);
+  if (judgeOnly)
+    throw new JidokaError("not_a_work", {
+      message: `Run ${run.id} only checked a commit.`,
+      next: "Run jidoka check again.",
+    });
+  const repository = await Repository.open(run.checkout, factory.env);
+  const work = await getWork(factory.ledger, run.work);
+  const options = {
+    allow,
+    rehearse,
+    base: await repository.resolve(base ?? optionsOf(run).baseRef ?? run.base),
+    actor: await repository.identity(),
+  };
+  const order = {
+    work: work.id,
+    title: work.title,
+    source: JSON.parse(work.source) as Source,
+    options: { ...options, baseRef: base ?? optionsOf(run).baseRef },
+  };
+  return {
+    plan: await plan(factory, repository, { workflow: run.workflow, agentless: rehearse }),
+    order: { ...order, task: await getDocument(factory.ledger, work.task) },
+  };
+}
+
+/** Cancels a run, and waits until its owner, if it has one, has stopped. Its work so far stays saved. */
+export async function cancel(factory: Factory, id: string, actor: string): Promise<RunRow> {
+  const { ledger } = factory;
+  for (;;) {
+    const run = await getRun(ledger, id);
+    if (!UNFINISHED.includes(run.status)) return run;
+    if (hasLiveOwner(run)) {
+      if (!run.cancelled_by)
+        await ledger.updateTable("runs").set({ cancelled_by: actor }).where("id", "=", id).execute();
+      await sleep(50);
+      continue;
+    }
+    const move = {
+      to: "cancelled" as const,
+      actor,
+      reason: `${actor} cancelled it.`,
+      changes: { cancelled_by: actor },
+    };
+    await ledger.transaction().execute((transaction) => transition(transaction, run, move));
+    const repository = await Repository.open(run.checkout, factory.env).catch(() => undefined);
+    if (repository) await poolOf(factory.stateFolder, repository).salvage();
+  }
+}

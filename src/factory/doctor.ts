@@ -1,0 +1,110 @@
+import { mkdtempSync } from "node:fs";
+import { join } from "node:path";
+import type { Config } from "../config/config.js";
+import { loadConfig } from "../config/load.js";
+import { explain, JidokaError } from "../core/errors.js";
+import { summarise } from "../core/report.js";
+import { firstInstalledProvider, inspectProvider } from "../dispatch/provider.js";
+import { baseFailures } from "../gates/checks.js";
+import { noChecks } from "../phases/check-phase.js";
+import { openSandbox } from "../sandbox/open.js";
+import { remove } from "../system/files.js";
+import { Git } from "../workspace/git.js";
+import { Repository } from "../workspace/repository.js";
+import { Workspaces } from "../workspace/workspaces.js";
+import { equip, providersInUse } from "./equipment.js";
+import type { Factory } from "./factory.js";
+import { configOf } from "./submit.js";
+
+export interface Diagnosis {
+  name: string;
+  status: "ok" | "warning" | "failed";
+  detail: string;
+}
+
+type Said = string | { warning: string };
+
+async function gitVersion(factory: Factory): Promise<string> {
+  const version = await new Git(factory.stateFolder, factory.env).text(["version"]);
+  const [major = 0, minor = 0] = version.match(/\d+/g)?.map(Number) ?? [];
+  if (major > 2 || minor >= 38) return version;
+  throw new JidokaError("old_git", { message: `${version} is too old.`, next: "Install git 2.38 or later." });
+}
+
+/** Runs setup and the checks on the current commit, in the sandbox, as a run would. */
+async function tryChecks(factory: Factory, repository: Repository, config: Config, signal: AbortSignal): Promise<Said> {
+  if (config.checks.length === 0) throw noChecks();
+  const shared = { ...factory, ...(await equip(factory, repository, config)), config, signal };
+  const folder = mkdtempSync(join(factory.stateFolder, "doctor-"));
+  try {
+    const workspaces = new Workspaces({ ...shared, run: "doctor" });
+    const context = { ...shared, workspaces, folder, base: await repository.resolve("HEAD"), notice: () => {} };
+    const failures = await baseFailures(context, config.checks);
+    if (failures.length === 0) return `green on HEAD: ${config.checks.map(({ run }) => run).join("; ")}`;
+    return { warning: `${summarise(failures)}\nIf that is known, record it with: jidoka waive --baseline` };
+  } finally {
+    remove(folder);
+  }
+}
+
+/** Looks at everything that a run needs, and reports each thing as it is found. */
+export async function doctor(
+  factory: Factory,
+  folder: string,
+  signal: AbortSignal,
+  report: (found: Diagnosis) => void,
+): Promise<void> {
+  const { env, stateFolder } = factory;
+  const look = async <T>(name: string, probe: () => Promise<T>, say: (value: T) => Said): Promise<T | undefined> => {
+    try {
+      const value = await probe();
+      const said = say(value);
+      report(
+        typeof said === "string"
+          ? { name, status: "ok", detail: said }
+          : { name, status: "warning", detail: said.warning },
+      );
+      return value;
+    } catch (error) {
+      signal.throwIfAborted();
+      report({ name, status: "failed", detail: explain(error) });
+      return undefined;
+    }
+  };
+
+  await look("git", () => gitVersion(factory), String);
+  const repository = await look(
+    "repository",
+    () => Repository.open(folder, env),
+    ({ root }) => root,
+  );
+  if (repository) await look("identity", () => repository.identity(), String);
+  const bare = { read: async () => undefined, checkout: folder, env, firstProvider: () => firstInstalledProvider(env) };
+  const load = () => (repository ? configOf(factory, repository) : loadConfig(bare));
+  const config = (await look("config", load, ({ chosen }) => chosen.join("; ") || "read"))?.config;
+  if (!config) return;
+
+  const sandbox = await look(
+    "sandbox",
+    () => openSandbox(config.sandbox, { env, stateFolder, hide: [] }),
+    ({ type }) => (type === "none" ? { warning: "none, so agents can reach whatever you can" } : type),
+  );
+  for (const [name, settings] of Object.entries(config.providers).filter(([each]) =>
+    providersInUse(config).includes(each),
+  )) {
+    await look(
+      `provider ${name}`,
+      () => inspectProvider(name, settings, { env, stateFolder, repository: repository?.root ?? folder }),
+      ({ billing, version, warnings }) => {
+        const found = version ? `${billing} (version ${version})` : billing;
+        return warnings.length > 0 ? { warning: [found, ...warnings].join("\n") } : found;
+      },
+    );
+  }
+  if (repository && sandbox)
+    await look(
+      "checks",
+      () => tryChecks(factory, repository, config, signal),
+      (said) => said,
+    );
+}

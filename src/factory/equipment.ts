@@ -1,0 +1,70 @@
+import { existsSync } from "node:fs";
+import { isAbsolute, join, normalize } from "node:path";
+import type { Config } from "../config/config.js";
+import { JidokaError } from "../core/errors.js";
+import { secretsIn } from "../core/redact.js";
+import { openProvider } from "../dispatch/provider.js";
+import type { Provider } from "../dispatch/types.js";
+import { openSandbox } from "../sandbox/open.js";
+import type { Sandbox } from "../sandbox/sandbox.js";
+import { readText } from "../system/files.js";
+import { Memo } from "../workspace/memo.js";
+import type { Repository } from "../workspace/repository.js";
+import type { Factory } from "./factory.js";
+
+/** What a run works with on this machine. */
+export interface Equipment {
+  repository: Repository;
+  sandbox: Sandbox;
+  provider(name: string): Promise<Provider>;
+}
+
+const sandboxes = new WeakMap<Factory, Memo<Sandbox>>();
+
+/** Runs of one process share a sandbox, since working out its mounts is most of its cost. */
+function sandboxFor(factory: Factory, repository: Repository, { sandbox }: Config): Promise<Sandbox> {
+  const known = sandboxes.get(factory) ?? new Memo<Sandbox>(64);
+  sandboxes.set(factory, known);
+  const host = { env: factory.env, stateFolder: factory.stateFolder, hide: [repository.root, repository.commonDir] };
+  return known.get(JSON.stringify([sandbox, host.hide]), () => openSandbox(sandbox, host));
+}
+
+/** `copy` files must be there, and whatever secrets they hold are kept out of logs. */
+function admitCopies({ redactor }: Factory, { root }: Repository, { copy }: Config): void {
+  for (const path of copy) {
+    const inside = !isAbsolute(path) && !/^(\.\.?|\.git)(\/|$)/.test(normalize(path));
+    if (!inside || !existsSync(join(root, path))) {
+      const message = `The config lists ${path} under copy, and ${root} has no such file.`;
+      throw new JidokaError("bad_config", { message, next: "Make the file, or take it off the list." });
+    }
+    if (!/(^|\/)\.env[^/]*$|\.env$/.test(path)) continue;
+    const assignments =
+      readText(join(root, path))?.matchAll(/^\s*(?:export\s+)?(\w+)\s*=\s*["']?(.*?)["']?\s*$/gm) ?? [];
+    redactor.add(secretsIn(Object.fromEntries([...assignments].map(([, name, value]) => [name, value]))));
+  }
+}
+
+export async function equip(factory: Factory, repository: Repository, config: Config): Promise<Equipment> {
+  admitCopies(factory, repository, config);
+  const host = { env: factory.env, stateFolder: factory.stateFolder, repository: repository.root };
+  const providers = new Memo<Provider>(Infinity);
+  const provider = (name: string) =>
+    providers.get(name, async () => {
+      const settings = config.providers[name];
+      if (settings) return openProvider(name, settings, { ...host, models: modelsOn(name, config) });
+      throw new JidokaError("bad_config", { message: `There is no provider "${name}".` });
+    });
+  return { repository, provider, sandbox: await sandboxFor(factory, repository, config) };
+}
+
+/** The providers that the roster would call, first choices before fallbacks. */
+export function providersInUse({ roles }: Config): string[] {
+  const all = Object.values(roles);
+  return [...new Set([...all.map(({ provider }) => provider), ...all.flatMap(({ fallback }) => fallback ?? [])])];
+}
+
+/** For pi and opencode, the model decides which key is needed and who pays. */
+export const modelsOn = (provider: string, { roles }: Config) =>
+  Object.values(roles)
+    .filter((role) => role.provider === provider)
+    .map(({ model }) => model);

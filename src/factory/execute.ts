@@ -1,0 +1,104 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { conclude } from "../api/conclude.js";
+import type { RunEvent } from "../core/events.js";
+import type { Result, Stop } from "../core/result.js";
+import { claim } from "../engine/ownership.js";
+import { Journal, phasesOf } from "../ledger/journal.js";
+import { getRun, type RunRow } from "../ledger/runs.js";
+import { getDocument } from "../ledger/store.js";
+import { type Ask, Execution, type RunOptions } from "../phases/execution.js";
+import { stopFor } from "../phases/stops.js";
+import { Repository } from "../workspace/repository.js";
+import { Workspaces } from "../workspace/workspaces.js";
+import { equip, type Equipment } from "./equipment.js";
+import type { Factory } from "./factory.js";
+import { resultOf } from "./results.js";
+import type { Definition } from "./submit.js";
+import { loadWorkflow } from "./workflows.js";
+
+const WATCH_MS = 250;
+
+export interface Attendance {
+  /** Interrupts the run, leaving it resumable. */
+  signal?: AbortSignal;
+  onEvent?: (event: RunEvent) => void;
+  ask?: Ask;
+  /** From the plan that the run was made of, to save finding it all again. */
+  equipment?: Equipment;
+}
+
+export const definitionOf = async ({ ledger }: Factory, run: RunRow): Promise<Definition> =>
+  JSON.parse(await getDocument(ledger, run.definition)) as Definition;
+
+export const optionsOf = (run: RunRow): RunOptions => JSON.parse(run.options) as RunOptions;
+
+async function pass(
+  factory: Factory,
+  run: RunRow,
+  journal: Journal,
+  attendance: Attendance & { signal: AbortSignal },
+): Promise<Stop> {
+  const { ledger, stateFolder, redactor, env } = factory;
+  const { signal, ask } = attendance;
+  const { config, workflow } = await definitionOf(factory, run);
+  const equipment = attendance.equipment ?? (await equip(factory, await Repository.open(run.checkout, env), config));
+  const workspaces = new Workspaces({ ...equipment, stateFolder, config, redactor, signal, run: run.id });
+  const about = { run, title: run.title, task: await getDocument(ledger, run.task), options: optionsOf(run), config };
+  const parts = { ...about, ...equipment, stateFolder, ledger, journal, workspaces, redactor, signal, ask };
+  const execution = new Execution(parts, await phasesOf(ledger, run.id));
+
+  const interrupt = () => void execution.halt(stopFor(signal.reason, signal));
+  signal.addEventListener("abort", interrupt);
+  if (signal.aborted) interrupt();
+  try {
+    const stop = await Promise.race([conclude(execution, await loadWorkflow(workflow)), execution.halted]);
+    void execution.halt(stop);
+    return stop;
+  } finally {
+    // Phases that run beside the one that stopped finish first, so that what they cost is not lost.
+    await Promise.allSettled(execution.running);
+    signal.removeEventListener("abort", interrupt);
+  }
+}
+
+/** One execution of a run that this process owns. It ends when the run stops or parks, and gives the run up. */
+export async function execute(factory: Factory, run: RunRow, attendance: Attendance = {}): Promise<Result> {
+  const { ledger, redactor } = factory;
+  const cancelling = new AbortController();
+  const signal = AbortSignal.any([cancelling.signal, ...(attendance.signal ? [attendance.signal] : [])]);
+  const cancelledBy = async () => (await getRun(ledger, run.id)).cancelled_by;
+  const look = async () => (await cancelledBy()) && cancelling.abort();
+  const watch = setInterval(() => void look().catch(() => {}), WATCH_MS);
+  if (run.cancelled_by) cancelling.abort();
+
+  const journal = new Journal(ledger, run, attendance.onEvent ?? (() => {}), redactor);
+  let stop = await pass(factory, run, journal, { ...attendance, signal })
+    .catch((error: unknown) => stopFor(error, signal))
+    .finally(() => clearInterval(watch));
+  try {
+    const canceller = stop.status === "accepted" ? null : await cancelledBy();
+    if (canceller) stop = { status: "cancelled", reason: `${canceller} cancelled it.` };
+    await journal.close(redactor.value(stop), canceller ?? undefined);
+  } catch (error) {
+    // The ledger cannot be written. The run reads as interrupted once this process is gone.
+    const { reason } = stopFor(error, new AbortController().signal);
+    return { ...(await resultOf(factory, await getRun(ledger, run.id))), status: "interrupted", reason };
+  }
+  return resultOf(factory, await getRun(ledger, run.id));
+}
+
+/** Executes a run that this process owns, sleeping through waits that need no person. */
+export async function drive(factory: Factory, owned: RunRow, attendance: Attendance = {}): Promise<Result> {
+  let result = await execute(factory, owned, attendance);
+  const timed = () => result.wait?.for === "time";
+  // Another process, such as a server, may take the run meanwhile; this one then only watches.
+  while (timed() || result.status === "running" || result.status === "queued") {
+    if (attendance.signal?.aborted) return { ...result, status: "interrupted" };
+    const run = await getRun(factory.ledger, owned.id);
+    const due = run.status === "queued" || (run.wake_at !== null && run.wake_at <= Date.now());
+    const mine = due && (await claim(factory.ledger, run));
+    result = mine ? await execute(factory, mine, attendance) : await resultOf(factory, run);
+    if (!mine) await sleep(WATCH_MS);
+  }
+  return result;
+}

@@ -1,0 +1,24 @@
+import type { Workflow } from "../api/workflow.js";
+import { summarise } from "../core/report.js";
+
+/** What `jidoka check` runs. */
+export const GATES_ALONE = { name: "check", checks: true };
+
+/** What `jidoka waive --baseline` runs. */
+export const BASE_ALONE = { name: "baseline", checks: true };
+
+const gatesAlone: Workflow = async (run) => {
+  const { passed, summary } = await run.check();
+  return run.finish({ accepted: passed, reason: passed ? `Every gate passed: ${summary}.` : summary });
+};
+
+const baseAlone: Workflow = async (run) => {
+  const findings = await run.checkBase();
+  const accepted = findings.length === 0;
+  return run.finish({ accepted, findings, reason: accepted ? "The base is green." : summarise(findings) });
+};
+
+export const JUDGING_WORKFLOWS = new Map([
+  [GATES_ALONE.name, gatesAlone],
+  [BASE_ALONE.name, baseAlone],
+]);

@@ -1,0 +1,145 @@
+import { join } from "node:path";
+import type { Config } from "../config/config.js";
+import type { ReadFile } from "../config/detect.js";
+import { loadConfig, type LoadedConfig } from "../config/load.js";
+import { JidokaError } from "../core/errors.js";
+import { headline } from "../core/text.js";
+import { firstInstalledProvider } from "../dispatch/provider.js";
+import { appendEvents, eventOf } from "../ledger/events.js";
+import { getRun, newId, type RunRow } from "../ledger/runs.js";
+import { putDocument } from "../ledger/store.js";
+import { noChecks } from "../phases/check-phase.js";
+import type { RunOptions } from "../phases/execution.js";
+import { readText } from "../system/files.js";
+import { thisProcess } from "../system/process-identity.js";
+import type { Repository } from "../workspace/repository.js";
+import { equip, type Equipment, providersInUse } from "./equipment.js";
+import type { Factory } from "./factory.js";
+import { findWorkflow, type StoredWorkflow } from "./workflows.js";
+
+export const TASK_LIMIT = 4 << 20;
+
+/** What a run stores at its start, so that neither an agent nor a later edit changes it in flight. */
+export interface Definition {
+  config: Config;
+  workflow: StoredWorkflow;
+}
+
+/** Where a work came from. */
+export type Source = { kind: string; [detail: string]: unknown };
+
+/** A definition that has been checked against this machine. Many runs can be made from one. */
+export interface Plan extends Definition {
+  equipment: Equipment;
+  /** What was chosen for the user, and who pays, in words for them. */
+  notes: string[];
+}
+
+export interface Order {
+  task: string;
+  title?: string;
+  source: Source;
+  /** Orders with the same key are one work. */
+  key?: string;
+  /** The work that this is another run of. */
+  work?: string;
+  options: RunOptions;
+  /** Leaves the run for a server. Otherwise this process owns it from the start. */
+  queued?: boolean;
+}
+
+export const readCheckout =
+  ({ root }: Repository): ReadFile =>
+  async (path) =>
+    readText(join(root, path));
+
+export const configOf = (
+  { env }: Pick<Factory, "env">,
+  repository: Repository,
+  read = readCheckout(repository),
+): Promise<LoadedConfig> =>
+  loadConfig({ read, env, checkout: repository.root, firstProvider: () => firstInstalledProvider(env) });
+
+export interface PlanRequest {
+  workflow: string | StoredWorkflow;
+  /** No agent will be called, so none has to be installed. */
+  agentless?: boolean;
+  /** The checkout's own by default. */
+  loaded?: LoadedConfig;
+}
+
+/** Finds everything that would stop a run halfway, before anything is started. */
+export async function plan(factory: Factory, repository: Repository, request: PlanRequest): Promise<Plan> {
+  const { config, chosen } = request.loaded ?? (await configOf(factory, repository));
+  const workflow = typeof request.workflow === "string" ? await findWorkflow(request.workflow) : request.workflow;
+  if (workflow.checks && config.checks.length === 0) throw noChecks();
+  const equipment = await equip(factory, repository, config);
+  const providers = await Promise.all((request.agentless ? [] : providersInUse(config)).map(equipment.provider));
+  const notes = [...providers.map(({ billing }) => `agent: ${billing}`), ...chosen];
+  if (equipment.sandbox.type === "none") notes.push("sandbox: none, so agents can reach whatever you can");
+  return { config, workflow, equipment, notes };
+}
+
+export function checkTask(task: string): void {
+  if (task.trim() === "") {
+    throw new JidokaError("empty_task", {
+      message: "The task is empty.",
+      next: 'Say what you want: jidoka run "fix the date parser"',
+    });
+  }
+  if (Buffer.byteLength(task) > TASK_LIMIT) {
+    const next = "Commit the long material as a file, and name that file in the task.";
+    throw new JidokaError("task_too_large", { message: "The task is larger than the limit of 4 MB.", next });
+  }
+}
+
+/** Records a run of a plan, and its work if that is new. */
+export async function submit(factory: Factory, { config, workflow, equipment }: Plan, order: Order): Promise<RunRow> {
+  checkTask(order.task);
+  const { repository, sandbox } = equipment;
+  const { options, key, queued } = order;
+  const task = factory.redactor.text(order.task);
+  const title = headline((order.title ?? task).replace(/^\s*#+ |\0/g, ""));
+  const [id, now] = [newId(), Date.now()];
+  const status = queued ? "queued" : "running";
+
+  return factory.ledger.transaction().execute(async (ledger) => {
+    await ledger
+      .insertInto("repositories")
+      .values({ id: repository.id, path: repository.root, created_at: now })
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+    const keyed =
+      key && (await ledger.selectFrom("works").select("id").where("intake_key", "=", key).executeTakeFirst());
+    const known = order.work ?? (keyed ? keyed.id : undefined);
+    const work = known ?? newId();
+    const wanted = { title, task: await putDocument(ledger, task), source: JSON.stringify(order.source) };
+    if (known) await ledger.updateTable("works").set(wanted).where("id", "=", work).execute();
+    else {
+      const row = { id: work, repository: repository.id, intake_key: key ?? null, created_at: now };
+      await ledger
+        .insertInto("works")
+        .values({ ...row, ...wanted })
+        .execute();
+    }
+    const definition = await putDocument(ledger, JSON.stringify({ config, workflow } satisfies Definition));
+    await ledger
+      .insertInto("runs")
+      .values({
+        ...{ id, work, repository: repository.id, checkout: repository.root, workflow: workflow.name, definition },
+        ...{
+          title,
+          task: wanted.task,
+          options: JSON.stringify(factory.redactor.value(options)),
+          sandbox: sandbox.type,
+        },
+        ...{ status, reason: "", base: options.base.commit, head: options.start?.head?.commit, findings: "[]" },
+        ...{ owner: queued ? null : thisProcess(), epoch: 1, created_at: now, updated_at: now },
+      })
+      .execute();
+    await appendEvents(ledger, [
+      eventOf(id, null, { type: "status", actor: options.actor, from: null, to: status, reason: "" }),
+    ]);
+    return getRun(ledger, id);
+  });
+}

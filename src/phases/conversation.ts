@@ -1,0 +1,143 @@
+import { randomUUID } from "node:crypto";
+import { appendFileSync } from "node:fs";
+import { join } from "node:path";
+import type { AgentEnding } from "../core/agent-events.js";
+import type { RoleSettings } from "../core/settings.js";
+import { clip } from "../core/text.js";
+import type { Workspace } from "../workspace/workspace.js";
+import { callAgent } from "./call-agent.js";
+import type { Phase } from "./phase.js";
+import type { ConversationRecord } from "./progress.js";
+import { ASK_FOR_CHECKPOINT, GO_ON, joined, section } from "./prompt.js";
+import { Halt } from "./stops.js";
+
+const BACK_OFF_MS = 30_000;
+const MOST_BACK_OFFS = 5;
+
+/** What lets an agent phase go on after its process has died. */
+export interface ConversationState {
+  conversation: ConversationRecord | null;
+  /** The conversation has had this phase's opening prompt. */
+  briefed: boolean;
+  /** A correction that has not been answered yet. */
+  pending: string | null;
+  /** The latest final message, until it has been judged. */
+  answer: string | null;
+  /** The latest call did not run to its end. */
+  cutShort: boolean;
+  checkpoint: string;
+  checkpoints: number;
+  backOffs: number;
+  calls: number;
+}
+
+export interface ConversationSetting {
+  roleName: string;
+  role: RoleSettings;
+  opening: string;
+  workspace: Workspace;
+  artifacts: string;
+}
+
+/** How a turn can end for the phase: all else is dealt with here, or halts the execution. */
+export type Turn = { answer: string } | { fault: string; kind: string };
+
+/** An agent phase's talk with its agent, through interruptions, lost transcripts and full contexts. */
+export class Conversation {
+  constructor(
+    private readonly phase: Phase<ConversationState>,
+    private readonly setting: ConversationSetting,
+  ) {}
+
+  /** The agent's next final message. */
+  async turn(): Promise<Turn> {
+    const { phase } = this;
+    for (let lost = 0; ;) {
+      if (typeof phase.state.answer === "string") return { answer: phase.state.answer };
+      const ending = await this.#call(this.setting.role);
+      phase.execution.parts.signal.throwIfAborted();
+      if (ending.kind === "answered") return { answer: ending.text };
+      if (ending.kind === "unknown-conversation" && lost++ === 0) {
+        phase.notice("The conversation was not saved, so a fresh one starts on the same files.");
+        phase.state.conversation = null;
+      } else if (ending.kind !== "context-full" || !(await this.#checkpoint())) {
+        await this.#haltIfPassing(ending);
+        return { fault: ending.message, kind: ending.kind };
+      }
+    }
+  }
+
+  async #haltIfPassing(ending: AgentEnding): Promise<void> {
+    if (ending.kind === "interrupted") throw new Halt({ status: "interrupted", reason: ending.message });
+    const provider = this.setting.role.provider;
+    if (ending.kind === "auth")
+      throw new Halt({ status: "blocked", reason: `${provider} needs you: ${ending.message}` });
+    if (ending.kind !== "quota" && ending.kind !== "overloaded") return;
+    const backOffs = (this.phase.state.backOffs ?? 0) + 1;
+    const reason = `${provider} is ${ending.kind === "quota" ? "out of quota" : "overloaded"}: ${ending.message}`;
+    await this.phase.remember({ backOffs: backOffs % (MOST_BACK_OFFS + 1) });
+    if (backOffs > MOST_BACK_OFFS) throw new Halt({ status: "blocked", reason });
+    const until = (ending.kind === "quota" && ending.resetsAt) || Date.now() + BACK_OFF_MS * 2 ** backOffs;
+    throw new Halt({ status: "waiting", reason, wait: { for: "time", until, cause: ending.kind } });
+  }
+
+  /** Hands over to a fresh conversation, if the bound allows another. */
+  async #checkpoint(): Promise<boolean> {
+    const { phase, setting } = this;
+    const checkpoints = (phase.state.checkpoints ?? 0) + 1;
+    if (checkpoints > phase.execution.parts.config.limits.checkpoints) return false;
+    const ending = await this.#call({ ...setting.role, contextBudget: undefined }, ASK_FOR_CHECKPOINT);
+    phase.execution.parts.signal.throwIfAborted();
+    const checkpoint =
+      ending.kind === "answered" ? clip(ending.text, 16_000) : "It left no checkpoint: see `git diff HEAD`.";
+    phase.notice(`The context is full: starting afresh from checkpoint ${checkpoints}.`);
+    await phase.remember({ conversation: null, checkpoint, checkpoints });
+    return true;
+  }
+
+  #message(continuing: boolean): string {
+    const { briefed, pending, cutShort, checkpoint } = this.phase.state;
+    if (continuing && briefed && pending) return pending;
+    const handOver = section("An earlier agent began this step and left this checkpoint", checkpoint);
+    // The opening is repeated after an interruption, which may have come before the transcript had it.
+    return joined(this.setting.opening, handOver, cutShort ? GO_ON : "", pending ?? "");
+  }
+
+  async #call(role: RoleSettings, aside?: string): Promise<AgentEnding> {
+    const { phase, setting } = this;
+    const { execution, state } = phase;
+    const { stateFolder, run, sandbox, config } = execution.parts;
+    const { workspace, roleName, artifacts } = setting;
+
+    const cwd = sandbox.pathOf("workspace", workspace.path);
+    const earlier = state.conversation;
+    const resume = earlier?.provider === role.provider && earlier.cwd === cwd;
+    const id = randomUUID();
+    const conversation = resume
+      ? earlier
+      : { id, provider: role.provider, cwd, home: `runs/${run.id}/conversations/${id}` };
+    const home = join(stateFolder, conversation.home);
+    const prompt = execution.parts.redactor.text(aside ?? this.#message(resume));
+    appendFileSync(join(phase.folder, "prompt.md"), `${prompt}\n\n`);
+
+    using _caches = workspace.lendHome(home);
+    const named = (id: string) => ({ conversation: { ...conversation, id } });
+    const { ending } = await callAgent(phase, {
+      provider: role.provider,
+      call: {
+        ...{ roleName, role, prompt, attempt: execution.scope.attempt, conversation: { id: conversation.id, resume } },
+        ...{ places: { workspace: workspace.path, home, artifacts }, read: workspace.read, env: {} },
+        services: role.writes.length > 0 ? config.services : [],
+        logFile: join(phase.folder, "agent.log"),
+      },
+      before: { conversation, briefed: true, cutShort: true, calls: (state.calls ?? 0) + 1 },
+      onConversation: named,
+      after: ({ conversationId, ending }) => ({
+        ...named(conversationId),
+        ...(ending.kind === "answered" &&
+          !aside && { answer: ending.text, pending: null, cutShort: false, backOffs: 0 }),
+      }),
+    });
+    return ending;
+  }
+}

@@ -1,0 +1,124 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import { join } from "node:path";
+import type { Config } from "../config/config.js";
+import type { Redactor } from "../core/redact.js";
+import type { Report } from "../core/report.js";
+import type { Stop } from "../core/result.js";
+import type { Provider } from "../dispatch/types.js";
+import type { Journal, PhaseRow } from "../ledger/journal.js";
+import type { RunRow } from "../ledger/runs.js";
+import type { Ledger } from "../ledger/tables.js";
+import type { Sandbox } from "../sandbox/sandbox.js";
+import type { Repository } from "../workspace/repository.js";
+import type { Snapshot } from "../workspace/trees.js";
+import type { Workspaces } from "../workspace/workspaces.js";
+import { type Effects, type Progress, startingFrom, withEffects } from "./progress.js";
+
+/** How a run was asked for, beside its task and workflow. */
+export interface RunOptions {
+  base: Snapshot;
+  /** The base as the person named it, which a retry reads afresh. */
+  baseRef?: string;
+  /** Who asked. */
+  actor: string;
+  /** Globs of protected paths that are waived in advance. */
+  allow: string[];
+  /** Where it starts, if not from the base with nothing done. */
+  start?: Effects;
+  /** A person's words on an earlier run that this one continues. */
+  revision?: string;
+  rehearse?: boolean;
+  /** It judges a commit that exists, and makes none. */
+  judgeOnly?: boolean;
+}
+
+/** A person's answer at a terminal. Undefined leaves the run parked. */
+export type Ask = (question: {
+  phase: string;
+  shown: string;
+}) => Promise<{ approved: boolean; actor: string; reason: string } | undefined>;
+
+export interface ExecutionParts {
+  run: RunRow;
+  title: string;
+  task: string;
+  options: RunOptions;
+  config: Config;
+  stateFolder: string;
+  ledger: Ledger;
+  journal: Journal;
+  repository: Repository;
+  workspaces: Workspaces;
+  sandbox: Sandbox;
+  redactor: Redactor;
+  signal: AbortSignal;
+  provider(name: string): Promise<Provider>;
+  ask?: Ask;
+}
+
+/** Where in the workflow a call is made. */
+export interface Scope {
+  path: string;
+  attempt: number;
+  /** The phase whose body is running, if any. */
+  inside?: string;
+}
+
+export const runFolder = (stateFolder: string, run: string): string => join(stateFolder, "runs", run);
+
+/** One pass through a workflow by the run's owner: finished phases are replayed, and the rest run. */
+export class Execution {
+  progress: Progress;
+  /** The latest verdict that the workflow was given. */
+  latestReport: Report | undefined;
+  readonly folder: string;
+  readonly recorded: Map<string, PhaseRow>;
+  /** The key of the phase that is changing files. */
+  writer: string | undefined;
+  /** Settles when something has ended this execution. */
+  readonly halted: Promise<Stop>;
+  stop: Stop | undefined;
+  readonly running = new Set<Promise<unknown>>();
+  readonly #scopes = new AsyncLocalStorage<Scope>();
+  readonly #occurrences = new Map<string, number>();
+  #announce: (stop: Stop) => void = () => {};
+
+  constructor(
+    readonly parts: ExecutionParts,
+    phases: PhaseRow[],
+  ) {
+    this.progress = withEffects(startingFrom(parts.options.base), parts.options.start ?? {});
+    this.folder = runFolder(parts.stateFolder, parts.run.id);
+    this.recorded = new Map(phases.map((row) => [row.key, row]));
+    this.halted = new Promise((resolve) => (this.#announce = resolve));
+  }
+
+  get scope(): Scope {
+    return this.#scopes.getStore() ?? { path: "", attempt: 1 };
+  }
+
+  within<T>(scope: Partial<Scope>, body: () => T): T {
+    return this.#scopes.run({ ...this.scope, ...scope }, body);
+  }
+
+  /** How many times, with this one, a name has been used. */
+  count(name: string): number {
+    const occurrence = (this.#occurrences.get(name) ?? 0) + 1;
+    this.#occurrences.set(name, occurrence);
+    return occurrence;
+  }
+
+  /** The place of the next step with this name: the same in every execution, however parallel steps interleave. */
+  keyFor(name: string): string {
+    const path = this.scope.path + name;
+    const occurrence = this.count(`key ${path}`);
+    return occurrence === 1 ? path : `${path}#${occurrence}`;
+  }
+
+  /** Ends the execution. The promise never settles, so the workflow cannot catch this and go on. */
+  halt(stop: Stop): Promise<never> {
+    this.stop ??= stop;
+    this.#announce(this.stop);
+    return new Promise(() => {});
+  }
+}

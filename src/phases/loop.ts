@@ -1,0 +1,46 @@
+import { afterRound, PhaseFailed, type Report } from "../core/report.js";
+import { plural } from "../core/text.js";
+import type { Execution } from "./execution.js";
+
+export type Tried<T> = { ok: true; value: T } | { ok: false; report: Report };
+
+/** Turns a failed phase into its report. */
+export async function attempt<T>(body: () => Promise<T>): Promise<Tried<T>> {
+  try {
+    return { ok: true, value: await body() };
+  } catch (error) {
+    if (error instanceof PhaseFailed) return { ok: false, report: error.report };
+    throw error;
+  }
+}
+
+export type Round = (feedback: Report | undefined, round: number) => Promise<Report | undefined>;
+
+const PASSED: Report = { status: "success", summary: "", passed: true, findings: [] };
+
+/** Repeats a round until it passes, the rounds are spent, or it fails as it has before. An agent's refusal ends it. */
+export async function runLoop(execution: Execution, name: string, most: number, round: Round): Promise<Report> {
+  const key = execution.keyFor(name);
+  const reports: Report[] = [];
+  for (;;) {
+    const number = reports.length + 1;
+    const report = await execution
+      .within(
+        { path: `${key} ${number}/`, attempt: number },
+        async () => (await round(reports.at(-1), number)) ?? PASSED,
+      )
+      .catch((error: unknown) => {
+        if (error instanceof PhaseFailed && error.kind !== "refused") return error.report;
+        throw error;
+      });
+    reports.push(report);
+    const next = afterRound(reports, most);
+    if (next === "passed") return report;
+    if (next === "again") continue;
+    const why =
+      next === "spent"
+        ? `Still failing after ${plural(number, "attempt")}`
+        : `The same failure repeated in attempt ${number}`;
+    return (execution.latestReport = { ...report, summary: `${why}: ${report.summary}` });
+  }
+}

@@ -1,0 +1,61 @@
+import type { Finding } from "../core/findings.js";
+import type { Sifted } from "../core/waivers.js";
+import type { Inspection } from "../gates/inspect.js";
+import type { Receipt, Verdict } from "../gates/receipt/receipt.js";
+import type { Snapshot } from "../workspace/trees.js";
+
+export interface ConversationRecord {
+  id: string;
+  provider: string;
+  /** Its home, relative to the state folder. */
+  home: string;
+  /** Where the agent saw its workspace. A conversation cannot go on anywhere else. */
+  cwd: string;
+}
+
+/** One round of review, of one tree. */
+export interface ReviewRecord extends Sifted {
+  tree: string;
+  verdicts: Verdict[];
+  refuted: { finding: Finding; reason: string }[];
+  /** What the caps left out. */
+  cut: string[];
+}
+
+/** What the phases so far have left. Each phase's outcome holds its part, so replay rebuilds it. */
+export interface Progress {
+  /** The candidate. */
+  head: Snapshot;
+  /** The latest commit made as the user. */
+  committed?: Snapshot;
+  /** What is red on the base. */
+  inherited?: Finding[];
+  inspection?: Inspection;
+  review?: ReviewRecord;
+  /** The latest words of whoever changed files. No judge sees them. */
+  summary?: string;
+  commitMessage?: string;
+  /** Hand-off files by name: the document that holds each, and the role that may change it. */
+  artifacts: Record<string, { hash: string; role: string }>;
+  /** By role. */
+  ownFiles: Record<string, string[]>;
+  conversations: Record<string, ConversationRecord>;
+  declaredTests: Record<string, string>;
+  declaredPaths: Record<string, string>;
+  approvals: Record<string, Receipt["approvals"][number]>;
+}
+
+export type Effects = Partial<Progress>;
+
+const MERGED = ["artifacts", "ownFiles", "conversations", "declaredTests", "declaredPaths", "approvals"] as const;
+
+export const startingFrom = (head: Snapshot): Progress => ({
+  head,
+  ...{ artifacts: {}, ownFiles: {}, conversations: {}, declaredTests: {}, declaredPaths: {}, approvals: {} },
+});
+
+/** Records gain entries, so that parallel phases keep each other's; all else is replaced. */
+export function withEffects<P extends Effects>(progress: P, effects: Effects): P {
+  const merged = MERGED.filter((key) => effects[key]).map((key) => [key, { ...progress[key], ...effects[key] }]);
+  return { ...progress, ...effects, ...Object.fromEntries(merged) };
+}

@@ -1,0 +1,107 @@
+import { type JsonSchema, notation } from "../core/envelope-text.js";
+import type { Finding } from "../core/findings.js";
+import { repairable, type Report } from "../core/report.js";
+import type { RoleSettings } from "../core/settings.js";
+import { clip, fenced } from "../core/text.js";
+import type { Execution } from "./execution.js";
+
+const CONVENTIONS = ["AGENTS.md", "CLAUDE.md"];
+const CONVENTIONS_LIMIT = 40_000;
+const FINDINGS_SHOWN = 30;
+const EVIDENCE_LIMIT = 48_000;
+
+export const section = (title: string, body: string | undefined | false): string =>
+  body ? `# ${title}\n\n${body.trim()}` : "";
+
+export const joined = (...parts: (string | undefined)[]): string => parts.filter(Boolean).join("\n\n");
+
+export function describeFindings(findings: readonly Finding[]): string {
+  const shown = findings.slice(0, FINDINGS_SHOWN);
+  const room = Math.floor(EVIDENCE_LIMIT / Math.max(1, shown.filter(({ evidence }) => evidence).length));
+  const lines = shown.map(({ gate, path, line, message, evidence }) => {
+    const place = path && !message.includes(path) ? ` ${path}${line ? `:${line}` : ""}:` : "";
+    return `- [${gate}]${place} ${message}${evidence?.trim() ? `\n${fenced(clip(evidence, room))}` : ""}`;
+  });
+  const rest = findings.length - shown.length;
+  return [...lines, ...(rest > 0 ? [`- … and ${rest} more, cut from this list.`] : [])].join("\n");
+}
+
+const isReport = (value: object): value is Report => "passed" in value && "findings" in value;
+
+/** Text stays text, a report becomes its findings, and anything else is JSON. */
+export function describeInput(input: unknown): string {
+  if (input === undefined || input === null) return "";
+  if (typeof input === "string") return input;
+  if (Array.isArray(input) && input.some((each) => typeof each === "object"))
+    return joined(...input.map(describeInput));
+  if (typeof input !== "object" || !isReport(input)) return fenced(JSON.stringify(input, null, 2), "json");
+  const open = repairable(input.findings);
+  return open.length > 0
+    ? `The work so far was sent back. Deal with each finding:\n\n${describeFindings(open)}`
+    : input.summary;
+}
+
+/** The base's conventions, never the candidate's: an agent must not write its own judge's instructions. */
+async function conventionsOf({ parts: { repository, options } }: Execution): Promise<string> {
+  const texts = await repository.texts(options.base, CONVENTIONS);
+  // One of the two is often a link to the other, or only includes it.
+  const own = texts.map((text) => text?.trim()).filter((text) => text && !/^@?(\.\/)?(AGENTS|CLAUDE)\.md$/.test(text));
+  return clip(joined(...new Set(own)), CONVENTIONS_LIMIT);
+}
+
+export const answerFormat = (schema: JsonSchema): string =>
+  `End your last message with one JSON object of this type, and nothing after it:\n\n${notation(schema)}`;
+
+export interface Briefing {
+  role: RoleSettings;
+  schema: JsonSchema;
+  /** The artefact folder, as the agent sees it. */
+  artifactFolder: string;
+  /** The agent is a judge: it gets nothing that another agent wrote. */
+  blind: boolean;
+  instructions?: string;
+  input?: unknown;
+  /** What people have said to the running work. */
+  notes: string[];
+}
+
+function whereToWrite({ role, artifactFolder, blind }: Briefing, artifacts: string[]): string {
+  const scope = role.writes.includes("**") ? "" : `You may change only these files: ${role.writes.join(", ")}.`;
+  const handOff = `Files for later steps go in ${artifactFolder}; list the ones you write under "artifacts".`;
+  const earlier = artifacts.length > 0 ? `Read what earlier steps left there: ${artifacts.join(", ")}.` : "";
+  return [role.writes.length > 0 ? scope : "The repository is read-only.", ...(blind ? [] : [handOff, earlier])].join(
+    " ",
+  );
+}
+
+/** An agent's first message. What is the same in every call comes first, for the providers' caches. */
+export async function openingPrompt(execution: Execution, briefing: Briefing): Promise<string> {
+  const { parts, progress } = execution;
+  const writes = briefing.role.writes.length > 0;
+  const checks = parts.config.checks.map(({ run, cwd }) => (cwd ? `(cd ${cwd} && ${run})` : run)).join("\n");
+  const inherited = writes && progress.inherited?.length && describeFindings(progress.inherited);
+  return joined(
+    briefing.role.prompt.trim(),
+    section("The project's conventions", await conventionsOf(execution)),
+    section("Checks", writes && checks && `These will be run on a clean copy of your files:\n\n${fenced(checks)}`),
+    section("Your answer", answerFormat(briefing.schema)),
+    section("Files", whereToWrite(briefing, Object.keys(progress.artifacts))),
+    section("Task", parts.task),
+    section("Since then, the person who asked has said", joined(parts.options.revision, ...briefing.notes)),
+    section("Already failing before any change", inherited ? `Fix these if the task covers them.\n\n${inherited}` : ""),
+    section("This step", briefing.instructions),
+    section("Input", describeInput(briefing.input)),
+  );
+}
+
+export const correction = (problem: string, schema: JsonSchema): string =>
+  joined(
+    `Your answer could not be accepted:\n\n${problem}`,
+    'Put that right and answer again. If you need something from a person, use the status "fail" and ask in "summary".',
+    answerFormat(schema),
+  );
+
+export const GO_ON = "You were interrupted. Your files are as you left them: look at where you were, and go on.";
+
+export const ASK_FOR_CHECKPOINT =
+  "Your context is nearly full, so a fresh agent will take over on the same files. Use no tools. Answer now, in plain text, with a checkpoint for it under three headings: Done, Learnt, Remaining.";

@@ -1,0 +1,70 @@
+import { join } from "node:path";
+import { type Finding, finding } from "../core/findings.js";
+import { matcher } from "../core/globs.js";
+import { clip } from "../core/text.js";
+import { protectedFiles } from "../gates/protected.js";
+import type { Snapshot } from "../workspace/trees.js";
+import type { Saved, Workspace } from "../workspace/workspace.js";
+import { SetupFailed } from "../workspace/workspaces.js";
+import type { Phase } from "./phase.js";
+
+/** A workspace for a phase. Where the snapshot's own setup fails, it gets the base's dependencies, to mend that with. */
+export async function workspaceFor(phase: Phase, snapshot: Snapshot, head?: Snapshot): Promise<Workspace> {
+  const { workspaces, config, options } = phase.execution.parts;
+  const onSetup = () => phase.notice(`$ ${config.setup}`);
+  const request = { snapshot, head, onSetup, logFile: join(phase.folder, "setup.log") };
+  return workspaces.open(request).catch((error: unknown) => {
+    if (!(error instanceof SetupFailed) || snapshot.tree === options.base.tree) throw error;
+    return workspaces.open({ ...request, dependencies: options.base });
+  });
+}
+
+/** Runs `prepare` or `fix`. A failure is only logged: the checks will say what is wrong. */
+export async function runHousekeeping(phase: Phase, workspace: Workspace, step: "prepare" | "fix"): Promise<void> {
+  const { config } = phase.execution.parts;
+  const run = config[step];
+  if (!run) return;
+  phase.notice(`$ ${run}`);
+  const logFile = join(phase.folder, `${step}.log`);
+  const { exitCode } = await workspace.exec({ run, logFile, timeout: config.limits.checkTimeout });
+  if (exitCode !== 0) phase.notice(`${step} (${run}) exited ${exitCode}.`);
+}
+
+function trespasses({ undone, submoduleEdits }: Saved, who: string): Finding[] {
+  return [
+    ...undone.map(({ path }) => {
+      const message = `${path} is outside what ${who} may write; the change was rolled back`;
+      return finding({ gate: "boundary", path, message });
+    }),
+    ...submoduleEdits.map(({ path, patch }) => {
+      const message = `${path} is a submodule, which a commit of this repository cannot change; the edit was refused`;
+      return finding({ gate: "boundary", path, message, evidence: clip(patch, 24_000) });
+    }),
+  ];
+}
+
+/** Makes the workspace's files the candidate, without what lies outside `writes`. Returns what was refused. */
+export async function saveFiles(phase: Phase, workspace: Workspace, writes: string[], who: string): Promise<Finding[]> {
+  const saved = await workspace.save({ ref: phase.ref, since: phase.input, allowed: matcher(writes) });
+  if (saved.snapshot.commit !== phase.input.commit) phase.affect({ head: saved.snapshot });
+  return trespasses(saved, who);
+}
+
+/** Runs `fix` on saved files and saves its result, as far as the role itself could have written it unchallenged. */
+export async function applyFix(phase: Phase, workspace: Workspace, writes: string[]): Promise<void> {
+  const since = phase.effects.head;
+  if (!phase.execution.parts.config.fix || !since) return;
+  await runHousekeeping(phase, workspace, "fix");
+  const [mayWrite, isProtected] = [matcher(writes), await protectedFiles(phase.gateContext)];
+  const allowed = (path: string) => mayWrite(path) && !isProtected(path);
+  phase.affect({ head: (await workspace.save({ ref: phase.ref, since, allowed })).snapshot });
+}
+
+/** Runs a command on a clean, prepared copy of a tree. What it changes is thrown away. */
+export async function execOnCopy(phase: Phase, snapshot: Snapshot, run: string) {
+  const { limits, services } = phase.execution.parts.config;
+  using workspace = await workspaceFor(phase, snapshot);
+  await runHousekeeping(phase, workspace, "prepare");
+  phase.notice(`$ ${run}`);
+  return await workspace.exec({ run, services, timeout: limits.checkTimeout, logFile: join(phase.folder, "exec.log") });
+}
