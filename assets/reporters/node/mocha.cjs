@@ -2,6 +2,9 @@
 // Mocha. In parallel mode each worker has a runner of its own, and so writes its own report.
 const { limited, messageOf, startReport, succeedIfLimited, wantsTest } = require("./report.cjs");
 
+/** A hook's failure is its suite's. */
+const pathOf = (test) => (test.type === "hook" ? test.parent : test).titlePath();
+
 function dropUnwantedTests(suite) {
   suite.tests = suite.tests.filter((test) => wantsTest(test.file, test.titlePath()));
   suite.suites.forEach(dropUnwantedTests);
@@ -13,7 +16,7 @@ module.exports = (Runner) => {
   Runner.prototype.run = function (...values) {
     const report = startReport("mocha");
     const record = (status) => (test, error) =>
-      report.test(test.file ?? test.parent?.file, test.titlePath(), status, error && messageOf(error));
+      report.test(test.file ?? test.parent?.file, pathOf(test), status, error && messageOf(error));
     if (limited) dropUnwantedTests(this.suite);
     this.on("pass", record("passed"));
     this.on("fail", record("failed"));

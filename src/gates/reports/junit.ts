@@ -15,6 +15,9 @@ const parser = new XMLParser({
   stopNodes: ["*.system-out", "*.system-err", "*.properties"],
 });
 
+/** What JUnit and Gradle call the failure of a whole class. */
+const CLASS_FAILURES = new Set(["initializationError", "classMethod", "executionError"]);
+
 const children = (element: Element, name: string): Element[] => {
   const value = element[name];
   return Array.isArray(value) ? value : [];
@@ -29,7 +32,8 @@ function resultOf(element: Element, suites: string[], runner: string): TestResul
   const [fault] = [...children(element, "failure"), ...children(element, "error")];
   const className = textOf(element, "@classname");
   const file = textOf(element, "@file");
-  const name = textOf(element, "@name").replace(/\(\)$/, "");
+  const title = textOf(element, "@name").replace(/\(\)$/, "");
+  const name = runner === "jvm" && (title === className || CLASS_FAILURES.has(title)) ? "" : title;
   const skipped = element.skipped !== undefined || /^(notrun|disabled|skipped)$/.test(textOf(element, "@status"));
   return {
     runner,

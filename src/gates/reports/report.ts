@@ -37,3 +37,7 @@ export const addUp = (reports: TestReport[]): TestReport => ({
 });
 
 export const gap = (text: string): TestReport => ({ tests: [], gaps: [text] });
+
+/** The identities of the file, suites and tests that enclose a test. */
+export const parentsOf = (test: TestResult): string[] =>
+  test.path.map((_, length) => identityOf({ ...test, path: test.path.slice(0, length) }));
