@@ -50,6 +50,16 @@ function withoutMendedSuites(missing: TestResult[], ran: TestResult[]): TestResu
 
 const successorOf = (change: TestChange | undefined): string | undefined => change?.after && keyOfRef(change.after);
 
+/** Returns a function that takes one test with a given key out of `unclaimed`, so that it stands for one old test only. */
+function claimer(tests: TestResult[], unclaimed: Set<TestResult>, keyOf: (test: TestResult) => string | undefined) {
+  let groups: Map<string, TestResult[]> | undefined;
+  return (key: string | undefined): boolean => {
+    const waiting = key === undefined ? [] : ((groups ??= groupBy(tests, keyOf)).get(key) ?? []);
+    for (let next = waiting.pop(); next; next = waiting.pop()) if (unclaimed.delete(next)) return true;
+    return false;
+  };
+}
+
 /** Compares what really ran. `wasRemoved` says whether the change deleted a file. */
 export function compareRuns(
   base: TestResult[],
@@ -63,30 +73,25 @@ export function compareRuns(
   if (missing.length === 0 && unclaimed.size === 0) return { lost: [], added: [] };
 
   const [oldOwners, newOwners] = [ownersAmong(changes, "before"), ownersAmong(changes, "after")];
-  const successors = new Set(after.flatMap((test) => newOwners(test).map(successorOf)));
+  let ranSuccessors: Set<string | undefined> | undefined;
+  const successorRan = (change: TestChange) =>
+    (ranSuccessors ??= new Set(after.flatMap((test) => newOwners(test).map(successorOf)))).has(successorOf(change));
   const skipped = new Set(candidate.filter((test) => test.status === "skipped").map(identityOf));
   const known = new Set(base.map(identityOf));
   const fresh = [...unclaimed].filter((test) => !known.has(identityOf(test)));
-  const pools = {
-    successor: groupBy(fresh, (test) => successorOf(newOwners(test)[0])),
-    name: groupBy(fresh, (test) => test.path.join("\0")),
-    family: groupBy(fresh, familyOf),
-  };
-  const claim = (pool: keyof typeof pools, key: string | undefined): boolean => {
-    const waiting = key === undefined ? [] : (pools[pool].get(key) ?? []);
-    for (let next = waiting.pop(); next; next = waiting.pop()) if (unclaimed.delete(next)) return true;
-    return false;
-  };
+  const claimBySuccessor = claimer(fresh, unclaimed, (test) => successorOf(newOwners(test)[0]));
+  const claimByName = claimer(fresh, unclaimed, (test) => test.path.join("\0"));
+  const claimByFamily = claimer(fresh, unclaimed, familyOf);
 
   const livesOn = (test: TestResult): boolean => {
     const owners = oldOwners(test);
-    if (owners.some((owner) => owner.kind === "merged" && successors.has(successorOf(owner)))) return true;
-    if (owners.some((owner) => claim("successor", successorOf(owner)))) return true;
+    if (owners.some((owner) => owner.kind === "merged" && successorRan(owner))) return true;
+    if (owners.some((owner) => claimBySuccessor(successorOf(owner)))) return true;
     // A table may turn into a loop inside one test, and subtests into plain assertions.
     const reshaped = (owner: TestChange) => owner.kind === "edited" && !owner.after?.dynamic;
-    if (!skipped.has(identityOf(test)) && owners.some((each) => reshaped(each) && successors.has(successorOf(each))))
+    if (!skipped.has(identityOf(test)) && owners.some((each) => reshaped(each) && successorRan(each)))
       return true;
-    return owners.length === 0 && wasRemoved(test.file ?? "") && claim("name", test.path.join("\0"));
+    return owners.length === 0 && wasRemoved(test.file ?? "") && claimByName(test.path.join("\0"));
   };
 
   const lost = missing
@@ -96,7 +101,7 @@ export function compareRuns(
       if (skipped.has(identityOf(test))) return { test, change, how: "skipped" };
       // The reader's word that a test is still there counts only if that test ran.
       const doubtful = !change || change.before?.dynamic || change.after?.dynamic;
-      return { test, change, how: doubtful && claim("family", familyOf(test)) ? "renamed" : "gone" };
+      return { test, change, how: doubtful && claimByFamily(familyOf(test)) ? "renamed" : "gone" };
     });
   const isNew = (test: TestResult) => newOwners(test).every((owner) => owner.kind === "added");
   return { lost, added: fresh.filter((test) => unclaimed.has(test) && isNew(test)) };

@@ -53,12 +53,13 @@ export const steady = (text: string): string =>
     .replace(/\b\d{4}-\d\d-\d\d(?:T|\b)|\b\d\d?[:_]\d\d[:_]\d\d(?:[._]\d+)?Z?/g, "")
     .replace(/\b0x[\da-f]+|\b[\da-f]{8}-[\da-f-]{27}\b|\b\d{9,}\b/gi, "N")
     .replace(/\b\d+(?:\.\d+)?\s?(?:[mµn]?s|secs?|seconds?|min)\b/g, "T")
-    .replace(/(?::\d+)+\b|\(\d+,\d+\)|\b(?:line|pid|process|seed)[ =:]+\d+/gi, "")
+    .replace(/(?::\d+)+\b|[([]\d+,\d+[)\]]|^[\s>]*\d+ +\||\b(?:line|pid|process|seed)[ =:]+\d+/gi, "")
     .replace(/\b\d+ (?=pass|tests?\b|examples?\b|runs?\b|assertions?\b|(?:source )?files?\b)/g, "")
     .replace(/\s+/g, " ")
     .trim();
 
 const TROUBLE = /error|fail|fatal|panic|exception|not ok|expected|✖|✗/i;
+const TOTAL = /\d+ (?:previous )?(?:errors?|problems?|warnings?)\b/i;
 const PASSING = /^(?:ok\b|pass|[✓✔])/i;
 
 /** What tells one failure from another in an output of no known form: its lines that speak of trouble, or else all. */
@@ -66,4 +67,10 @@ export function symptomsIn(output: string): string[] {
   const lines = [...new Set(linesOf(output).map(steady))].filter((line) => line && !PASSING.test(line));
   const trouble = lines.filter((line) => TROUBLE.test(line));
   return (trouble.length > 0 ? trouble : lines).sort();
+}
+
+/** Whether an output speaks of trouble that an earlier one did not. Totals change whenever an error is mended. */
+export function hasNewTrouble(output: string, earlier: string): boolean {
+  const known = new Set(symptomsIn(earlier));
+  return symptomsIn(output).some((line) => TROUBLE.test(line) && !known.has(line) && !TOTAL.test(line));
 }

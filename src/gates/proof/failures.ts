@@ -4,7 +4,7 @@ import { digest } from "../../core/hash.js";
 import type { CheckSettings } from "../../core/settings.js";
 import { clip, headline } from "../../core/text.js";
 import { identityOf, labelOf, parentsOf, type TestResult } from "../reports/report.js";
-import { diagnosticsIn, steady, symptomsIn } from "./diagnostics.js";
+import { diagnosticsIn, hasNewTrouble, steady, symptomsIn } from "./diagnostics.js";
 import { isGreen, type Outcome, testsOf } from "./outcome.js";
 
 type Check = Pick<CheckSettings, "name" | "cwd">;
@@ -74,14 +74,7 @@ function besideKnown(check: Check, outcome: Outcome, base: Outcome): Finding[] {
     const known = new Set(ofDiagnostics(check, base.output).map(({ id }) => id));
     return ofDiagnostics(check, outcome.output).filter(({ id, message }) => !known.has(id) && /\berror\b/.test(message));
   }
-  return hasNewSymptoms(outcome.output, base.output) ? [ofWhole(check, outcome)] : [];
-}
-
-/** Lines about errors that were recognised, and totals of them, change whenever one is mended. */
-function hasNewSymptoms(output: string, baseOutput: string): boolean {
-  const known = new Set(symptomsIn(baseOutput));
-  const isTotal = (line: string) => /\d+ (?:previous )?(?:errors?|problems?|warnings?)\b/i.test(line);
-  return symptomsIn(output).some((line) => !known.has(line) && !isTotal(line));
+  return hasNewTrouble(outcome.output, base.output) ? [ofWhole(check, outcome)] : [];
 }
 
 /** The failures of a candidate, with those that it inherited marked as needing a waiver. */
