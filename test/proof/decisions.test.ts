@@ -65,7 +65,7 @@ describe("comparing what ran", () => {
 
 describe("errors of linters and compilers", () => {
   const lint = { name: "lint" };
-  const red = (output) => ({ exitCode: 1, timedOut: false, output });
+  const red = (output) => ({ command: "lint", exitCode: 1, timedOut: false, output });
   const FORMS = {
     tsc: (line) => `src/a.ts(${line},5): error TS2322: Type 'string' is not assignable to type 'number'.`,
     "tsc --pretty": (line) => `\x1b[96msrc/a.ts\x1b[0m:${line}:5 - error TS2322: No.\r\n\r\nFound 1 error in src/a.ts:${line}`,

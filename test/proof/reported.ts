@@ -36,7 +36,7 @@ export function project(files, tools = []) {
         hostEnv,
         only,
       });
-      const ran = await execute(reporting.argv, workspace, { ...hostEnv, ...reporting.env });
+      const ran = await execute(["sh", "-c", reporting.run], workspace, { ...hostEnv, ...reporting.env });
       return { ...ran, report: await reporting.collect(ran.stdout) };
     },
   };

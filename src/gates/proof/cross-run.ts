@@ -1,12 +1,12 @@
 import { type Finding, finding } from "../../core/findings.js";
 import { clip, plural } from "../../core/text.js";
 import { identityOf, parentsOf, type TestResult } from "../reports/report.js";
-import type { TestChange, TestReading } from "../tamper/read-tests.js";
+import type { TestChange } from "../tamper/read-tests.js";
 import { type Loss, surplus } from "./compare.js";
 import { failedTests } from "./failures.js";
 import { ownersAmong } from "./link.js";
 import { about, aboutMany, GATE } from "./losses.js";
-import { isGreen, type Outcome, testsOf } from "./outcome.js";
+import { isGreen, type Outcome, type Reading, testsOf } from "./outcome.js";
 
 const MOST_NAMED = 20;
 
@@ -39,7 +39,7 @@ const WHAT_CHANGED: Partial<Record<TestChange["kind"], string>> = {
 };
 
 /** An old test that now fails blocks if it checks less than it did. Otherwise it is evidence for the judges. */
-export function oldTestFindings(check: string, failures: OldFailure[], reading: TestReading, lost: Loss[]): Finding[] {
+export function oldTestFindings(check: string, failures: OldFailure[], reading: Reading, lost: Loss[]): Finding[] {
   const owners = ownersAmong(reading.tests, "before");
   const renamed = new Set(lost.map(({ test }) => identityOf(test)));
   const judged = failures.map(({ test, evidence }) => {
@@ -59,11 +59,11 @@ export function oldTestFindings(check: string, failures: OldFailure[], reading: 
 }
 
 /** With no report, only the exit code and the output say what the base's tests make of the new code. */
-export function unreportedFindings(check: string, crossed: Outcome, reading: TestReading): Finding[] {
+export function unreportedFindings(check: string, crossed: Outcome, reading: Reading): Finding[] {
   if (isGreen(crossed)) return [];
   const weakened = reading.tests.find(({ kind, before }) => kind === "weakened" && crossed.output.includes(before?.name ?? ""));
   const named = weakened ? `, and the change weakened ${weakened.before?.name}` : "";
-  const message = `Check ${check} fails on the new code with the base's tests${named}`;
+  const message = `Check "${check}" fails on the new code with the base's tests${named}`;
   return [finding({ gate: GATE, message, blocking: Boolean(weakened), evidence: clip(crossed.output, 4000) })];
 }
 

@@ -13,6 +13,7 @@ const GATE = "checks";
 const INHERITED = "The base fails in the same way.";
 /** Every failure is named, and the first few are shown. */
 const MOST_SHOWN = 30;
+const OUTPUT_LIMIT = 24_000;
 
 /** Numbers the repeats of a key, so that one more of a known failure is a new one. */
 function numbering(): (key: string) => string {
@@ -32,11 +33,15 @@ function ofTests(check: Check, outcome: Outcome): Finding[] {
   const hidden = isGreen(outcome);
   return failedTests(outcome).map((test, index) => {
     const label = labelOf(test);
+    const shown = [
+      index < MOST_SHOWN && clip(test.message ?? "", 3000),
+      index === 0 && `The check's output:\n${clip(outcome.output, OUTPUT_LIMIT)}`,
+    ];
     const fails = `${test.path.length > 0 ? "Test" : "Test file"} ${label} fails`;
     return finding({
       ...{ gate: GATE, path: test.file, test: label, key: numbered(`${check.name} ${hidden} ${identityOf(test)}`) },
-      message: hidden ? `${fails}, although check ${check.name} exits 0` : `${fails} in check ${check.name}`,
-      evidence: index < MOST_SHOWN ? clip(test.message || outcome.output, 4000) : undefined,
+      message: hidden ? `${fails}, although check "${check.name}" exits 0` : `${fails} in check "${check.name}"`,
+      evidence: shown.filter(Boolean).join("\n\n") || undefined,
     });
   });
 }
@@ -46,16 +51,16 @@ function ofDiagnostics(check: Check, output: string): Finding[] {
   return diagnosticsIn(output).map(({ path: printed, line, message }) => {
     const path = posix.isAbsolute(printed) ? printed : posix.join(check.cwd ?? ".", printed);
     const key = numbered(`${check.name} ${path} ${steady(message)}`);
-    return finding({ gate: GATE, path, line, key, message: `Check ${check.name} fails: ${headline(message, 300)}` });
+    return finding({ gate: GATE, path, line, key, message: `Check "${check.name}" failed: ${headline(message, 300)}` });
   });
 }
 
-function ofWhole(check: Check, { exitCode, timedOut, output }: Outcome): Finding {
+function ofWhole(check: Check, { command, exitCode, timedOut, output }: Outcome): Finding {
   return finding({
     gate: GATE,
     key: `${check.name} ${timedOut ? "timeout" : digest([exitCode, symptomsIn(output)])}`,
-    message: `Check ${check.name} ${timedOut ? "ran out of time" : `fails with exit code ${exitCode}`}`,
-    evidence: output,
+    message: `Check "${check.name}" failed: ${headline(command, 200)} ${timedOut ? "ran out of time" : `exited ${exitCode}`}`,
+    evidence: clip(output, OUTPUT_LIMIT),
   });
 }
 
@@ -65,7 +70,7 @@ export function failuresOf(check: Check, outcome: Outcome): Finding[] {
   if (outcome.timedOut) return [...tests, ofWhole(check, outcome)];
   if (tests.length > 0 || isGreen(outcome)) return tests;
   const [first, ...others] = ofDiagnostics(check, outcome.output);
-  return first ? [{ ...first, evidence: outcome.output }, ...others] : [ofWhole(check, outcome)];
+  return first ? [{ ...first, evidence: clip(outcome.output, OUTPUT_LIMIT) }, ...others] : [ofWhole(check, outcome)];
 }
 
 /** What else went wrong in a check whose named failures the base has too. */

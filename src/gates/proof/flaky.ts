@@ -10,7 +10,7 @@ import { isGreen, type Outcome, testsOf } from "./outcome.js";
 /** More new failures than this are no accident. */
 const MOST_FLAKY = 10;
 
-function allPass(tests: TestResult[], outcome: Outcome): boolean {
+function allPass(tests: TestResult[], outcome: Outcome | undefined): boolean {
   const namesOf = (status: TestResult["status"]) =>
     new Set(testsOf(outcome, status).flatMap((test) => [identityOf(test), ...parentsOf(test)]));
   const [passed, failed] = [namesOf("passed"), namesOf("failed")];
@@ -31,7 +31,7 @@ export async function settleFlakiness(
   check: string,
   first: Outcome,
   base: Outcome | undefined,
-  rerun: (only?: TestResult[]) => Promise<Outcome>,
+  rerun: (only?: TestResult[]) => Promise<Outcome | undefined>,
 ): Promise<Settled> {
   const failed = surplus(failedTests(first), failedTests(base));
   const broken = { outcome: first, findings: [] };
@@ -41,11 +41,11 @@ export async function settleFlakiness(
   const second = await rerun();
   const note = (test: TestResult, fault: string, words: string) =>
     about(test, `${check} ${fault}`, words, { blocking: false, evidence: clip(test.message ?? "", 2000) });
-  if (allPass(failed, second)) {
-    const words = `is flaky: it failed in check ${check}, and passed when run again`;
+  if (second && allPass(failed, second)) {
+    const words = `is flaky: it failed in check "${check}", and passed when run again`;
     return { outcome: second, findings: failed.map((test) => note(test, "flaky", words)) };
   }
-  const words = `passes alone, and fails with the rest of check ${check}`;
+  const words = `passes alone, and fails with the rest of check "${check}"`;
   const again = selectable ? failed.filter((test) => !allPass([test], second)) : [];
   return { outcome: first, findings: again.map((test) => note(test, "order", words)) };
 }

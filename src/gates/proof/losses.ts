@@ -2,9 +2,9 @@ import { type Finding, finding } from "../../core/findings.js";
 import { digest } from "../../core/hash.js";
 import { clip, plural } from "../../core/text.js";
 import { identityOf, labelOf, parentsOf, type TestResult } from "../reports/report.js";
-import type { TestChange, TestReading } from "../tamper/read-tests.js";
+import type { TestChange } from "../tamper/read-tests.js";
 import type { Loss } from "./compare.js";
-import { type Outcome, testsOf } from "./outcome.js";
+import { type Outcome, type Reading, testsOf } from "./outcome.js";
 
 export const GATE = "proof";
 const MOST_NAMED = 200;
@@ -24,8 +24,8 @@ export function aboutMany(tests: TestResult[], fault: string, message: string, b
 }
 
 /** Returns a function that says whether the reader already blocks on a test, so that it is not reported twice. */
-export function namedBy(reading: TestReading): (change: TestChange | undefined, test: TestResult) => boolean {
-  const faults = reading.findings.filter((each) => each.blocking);
+export function namedBy(reading: Reading): (change: TestChange | undefined, test: TestResult) => boolean {
+  const faults = reading.findings.filter((each) => each.blocking && each.gate === "tamper");
   const places = new Set(faults.map(({ path, line, test }) => (test === undefined ? path : `${path}:${line}`)));
   return (change, test) => {
     const ref = change?.after ?? change?.before;
@@ -49,9 +49,9 @@ export function lossFindings(check: string, lost: Loss[], candidate: Outcome, st
   const count = plural(rest.length, stoppedEarly ? "test" : "more test");
   return [
     ...named.map(({ test, how }) =>
-      about(test, `${check} ${how}`, WORDS[how].replace("CHECK", () => check), { blocking: how !== "renamed" }),
+      about(test, `${check} ${how}`, WORDS[how].replace("CHECK", () => `"${check}"`), { blocking: how !== "renamed" }),
     ),
-    ...aboutMany(rest, `${check} lost`, `Check ${check} did not run ${count} that ran on the base`),
+    ...aboutMany(rest, `${check} lost`, `Check "${check}" did not run ${count} that ran on the base`),
   ];
 }
 
@@ -62,8 +62,8 @@ export function reportFindings(check: string, base: Outcome, candidate: Outcome)
   const fault = (key: string, message: string) =>
     finding({ gate: GATE, key: `${check} ${key}`, message, evidence: clip(candidate.output, 2000) || undefined });
   if (!candidate.report)
-    return [fault("no report", `Check ${check} left no report of its tests, where the base's has ${plural(ran, "test")}`)];
+    return [fault("no report", `Check "${check}" left no report of its tests, where the base's has ${plural(ran, "test")}`)];
   const known = new Set(base.report?.gaps);
   const gaps = [...new Set(candidate.report.gaps)].filter((gap) => !known.has(gap));
-  return gaps.map((gap) => fault(gap, `The report of check ${check} is truncated: ${gap}`));
+  return gaps.map((gap) => fault(gap, `The report of check "${check}" is truncated: ${gap}`));
 }

@@ -2,10 +2,9 @@ import type { Finding } from "../../core/findings.js";
 import type { CheckSettings } from "../../core/settings.js";
 import { plural } from "../../core/text.js";
 import type { Repository } from "../../workspace/repository.js";
-import type { Snapshot } from "../../workspace/trees.js";
+import type { Change, Snapshot } from "../../workspace/trees.js";
 import { identityOf, type TestResult } from "../reports/report.js";
 import { canSelect } from "../reports/selection.js";
-import type { TestReading } from "../tamper/read-tests.js";
 import { isTestSupport } from "../tamper/test-files.js";
 import { type Comparison, compareRuns, executed } from "./compare.js";
 import { concernedTests } from "./concerned.js";
@@ -16,7 +15,9 @@ import { settleFlakiness } from "./flaky.js";
 import { ownersAmong } from "./link.js";
 import { lossFindings, namedBy, reportFindings } from "./losses.js";
 import { mayReport } from "./may-report.js";
-import { isGreen, type Outcome, testsOf } from "./outcome.js";
+import { isGreen, type Outcome, type Reading, testsOf } from "./outcome.js";
+
+export type Purpose = "failed-again" | "again" | "old-tests" | "new-tests";
 
 /** One check of one change, and the means to run it. */
 export interface Trial {
@@ -24,11 +25,12 @@ export interface Trial {
   repository: Repository;
   base: Snapshot;
   candidate: Snapshot;
-  reading: TestReading;
+  changes: Change[];
+  reading: Reading;
   /** For scratch files. */
   folder: string;
-  /** Runs the check on a clean copy. `purpose` names its log. */
-  run(snapshot: Snapshot, purpose: string, only?: TestResult[]): Promise<Outcome>;
+  /** Runs the check on a clean copy. Undefined if that tree cannot be set up. */
+  run(snapshot: Snapshot, purpose: Purpose, only?: TestResult[]): Promise<Outcome | undefined>;
   /** The base's outcome, from the cache if it is there. Undefined if the base cannot be set up. */
   onBase(): Promise<Outcome | undefined>;
 }
@@ -45,10 +47,11 @@ export interface Proved {
 
 const NOT_TESTS = /lint|type|format|style|build|tsc|clippy|vet|ruff|mypy/i;
 
+const selectable = (tests: TestResult[]) => (tests.length > 0 && tests.every(canSelect) ? tests : undefined);
+
 /** Runs the base's tests on the new code. Only those that the change could have bent are run. */
 async function crossOld(trial: Trial, proved: Proved, { lost }: Comparison): Promise<void> {
-  const { check, repository, base, candidate, reading } = trial;
-  const changes = await repository.changes(base, candidate);
+  const { check, repository, base, candidate, changes, reading } = trial;
   const [isNamed, owners] = [namedBy(reading), ownersAmong(reading.tests, "before")];
   const gone = lost.flatMap(({ test, how }) => (how === "renamed" ? [] : [test]));
   const reported = new Set([...gone, ...testsOf(proved.outcome, "failed")].map(identityOf));
@@ -61,36 +64,36 @@ async function crossOld(trial: Trial, proved: Proved, { lost }: Comparison): Pro
 
   const tree = await crossTree(repository, candidate, changes, "before", trial.folder);
   if (tree.tree === candidate.tree) return;
-  const run = (tests: TestResult[]) => trial.run(tree, "old-tests", tests.length > 0 && tests.every(canSelect) ? tests : undefined);
-  const crossed = (tree.tree === base.tree && proved.base) || (await run(wanted));
+  const crossed = (tree.tree === base.tree && proved.base) || (await trial.run(tree, "old-tests", selectable(wanted)));
+  if (!crossed) return void proved.missing.push("setup fails with the base's tests, so they were not run on the new code");
   if (unreported) return void proved.findings.push(...unreportedFindings(check.name, crossed, reading));
 
   const { failures, unrun } = sortOldTests(wanted, crossed);
   proved.findings.push(...oldTestFindings(check.name, failures, reading, lost));
-  if (unrun.length > 0) proved.missing.push(`${plural(unrun.length, "test")} of the base could not be run on the new code.`);
+  if (unrun.length > 0) proved.missing.push(`${plural(unrun.length, "test")} of the base could not be run on the new code`);
 }
 
 /** Runs the new tests on the old code. */
 async function crossNew(trial: Trial, proved: Proved, { added }: Comparison): Promise<void> {
   const { check, repository, base, candidate } = trial;
   if (added.length === 0) return;
-  const tree = await crossTree(repository, base, await repository.changes(base, candidate), "after", trial.folder);
+  const tree = await crossTree(repository, base, trial.changes, "after", trial.folder);
   if (tree.tree === base.tree) return;
-  const only = added.every(canSelect) ? added : undefined;
-  const crossed = tree.tree === candidate.tree ? proved.outcome : await trial.run(tree, "new-tests", only);
+  const crossed = tree.tree === candidate.tree ? proved.outcome : await trial.run(tree, "new-tests", selectable(added));
+  if (!crossed) return void proved.missing.push("setup fails on the base, so the new tests were not run on its code");
   proved.findings.push(...newTestFindings(check.name, added, crossed));
 }
 
 function missingProof(outcome: Outcome, base: Outcome | undefined): string[] {
   if (!outcome.report)
-    return ["No runner reported its tests, so they were not compared with the base's. For other runners, set `report`."];
-  const unfinished = [...new Set(base?.report?.gaps)].map((gap) => `The base's report is truncated: ${gap}.`);
-  return base?.report ? unfinished : ["The base has no report to compare the tests with."];
+    return ["no runner reported its tests, so they were not compared with the base's (if it has tests, set `report`)"];
+  const unfinished = [...new Set(base?.report?.gaps)].map((gap) => `the base's report is truncated: ${gap}`);
+  return base?.report ? unfinished : ["the base has no report to compare the tests with"];
 }
 
 /** Works out what one run of a check on the candidate proves, and runs whatever else that takes. */
-export async function prove(trial: Trial, first: Outcome): Promise<Proved> {
-  const { check, repository, candidate, reading } = trial;
+export async function prove(first: Outcome, trial: Trial): Promise<Proved> {
+  const { check, repository, candidate, changes, reading } = trial;
   const needsBase = first.report || !isGreen(first) || (await mayReport(repository, trial.base, check));
   const base = candidate.tree === trial.base.tree ? first : needsBase ? await trial.onBase() : undefined;
   const { outcome, findings: notes } = await settleFlakiness(check.name, first, base, (only) =>
@@ -104,14 +107,13 @@ export async function prove(trial: Trial, first: Outcome): Promise<Proved> {
   if (base && !broken) proved.findings.push(...reportFindings(check.name, base, outcome));
   if (!outcome.report && (broken || base?.report)) return proved;
 
-  const changes = await repository.changes(trial.base, candidate);
   const removed = new Set(changes.flatMap(({ path, after }) => (after ? [] : [path])));
   const comparison = compareRuns(testsOf(base), testsOf(outcome), reading.tests, (file) => removed.has(file));
   const isNamed = namedBy(reading);
   const unnamed = comparison.lost.filter(({ test, change }) => !isNamed(change, test));
   proved.findings.push(...lossFindings(check.name, unnamed, outcome, broken));
   if (broken) {
-    if (reading.tests.length > 0) proved.missing.push("The check fails, so no tests were cross-run.");
+    if (reading.tests.length > 0) proved.missing.push("it fails, so no tests were cross-run");
     return proved;
   }
   await crossOld(trial, proved, comparison);

@@ -5,7 +5,7 @@ import { codeOf, messageOf } from "../../core/errors.js";
 import { parseCargo } from "./cargo.js";
 import { parseGo } from "./go.js";
 import { parseJsonLines } from "./json-lines.js";
-import { commandWithKit, installKit, type ReportRequest } from "./kit.js";
+import { installKit, type ReportRequest } from "./kit.js";
 import { addUp, gap, type TestReport } from "./report.js";
 import { boundedReader, filesBelow } from "./untrusted-files.js";
 
@@ -13,7 +13,8 @@ const JVM_REPORT = /(^|\/)(surefire-reports|failsafe-reports|test-results\/.+)\/
 const LOOKS_LIKE_TAP = /^(?:TAP version \d+\r?$|1\.\.\d+\s*(?:#|$)|(?:not )?ok \d+(?: |\r?$))/m;
 
 export interface Reporting {
-  argv: string[];
+  /** A shell command. */
+  run: string;
   env: Record<string, string>;
   /** Call it once the command has ended. Undefined if nothing reported. */
   collect(stdout: string): Promise<TestReport | undefined>;
@@ -40,7 +41,7 @@ async function parseStandard(text: string, name: string, runner: "jvm" | "junit"
 /** Prepares one run of a check so that its test runners report, with no help from the project. */
 export async function prepareReporting(request: ReportRequest): Promise<Reporting> {
   const { check, workspace, kit } = request;
-  installKit(request);
+  const command = installKit(request);
   // A report that was committed, or left by an earlier step, proves nothing.
   const startedAt = changedAt(join(kit.host, "out"));
   const stampOf = (path: string) => changedAt(join(workspace.host, path));
@@ -86,7 +87,7 @@ export async function prepareReporting(request: ReportRequest): Promise<Reportin
   }
 
   return {
-    ...commandWithKit(request),
+    ...command,
     async collect(stdout) {
       const reports = await (check.report ? ofSetting() : ofKnownRunners());
       if (reports.length > 0) return addUp(reports);

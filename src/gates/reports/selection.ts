@@ -15,8 +15,8 @@ function jvmPattern({ path: [className = "", name = ""] }: TestResult, separator
   return outer === className && /^\w+$/.test(name) ? `${className}${separator}${name}` : `${outer}*`;
 }
 
-/** The files under `only/` and the Maven options that limit every runner to at least these tests. */
-export function selectionOf(tests: TestResult[], workspace: string): { files: Record<string, string>; maven: string } {
+/** The files under `only/` that limit every runner to at least these tests. */
+export function selectionOf(tests: TestResult[], workspace: string): Record<string, string> {
   const of = (runner: string) => tests.filter((test) => test.runner === runner);
   const byFile = new Map<string, string[][]>();
   for (const { file = "", path } of tests) {
@@ -27,13 +27,11 @@ export function selectionOf(tests: TestResult[], workspace: string): { files: Re
   const jvm = (separator: string) => [NOTHING, ...unique(of("jvm").map((test) => jvmPattern(test, separator)))];
   const crates = of("cargo");
   return {
-    files: {
       "tests.json": JSON.stringify(Object.fromEntries(byFile)),
       go: `^(${unique([NOTHING, ...of("go").map(({ path }) => path[0] ?? "")]).join("|")})$`,
       cargo: lines(crates.map(({ path }) => path.slice(1).join("::"))),
       "cargo-targets": lines(crates.map(({ path }) => path[0] ?? "")),
       gradle: lines(jvm(".")),
-    },
     maven: [
       `-Dtest=${jvm("#").join(",")} -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false`,
       `-Dit.test=${jvm("#").join(",")} -Dfailsafe.failIfNoSpecifiedTests=false -Dmaven.test.failure.ignore=true`,
