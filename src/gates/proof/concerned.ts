@@ -1,12 +1,15 @@
 import { posix } from "node:path";
 import type { Git } from "../../workspace/git.js";
-import type { Change } from "../../workspace/trees.js";
+import { type Change, readChanges } from "../../workspace/trees.js";
 import type { TestResult } from "../reports/report.js";
 import { canSelect } from "../reports/selection.js";
 import type { TestChange } from "../tamper/read-tests.js";
 import { isTestSupport, languageOf } from "../tamper/test-files.js";
 import { groupBy, ownersAmong, unitOf, unitOfFile } from "./link.js";
 
+const HELPER_BYTES = 2 << 20;
+const ASSERTION = /\b(?:assert\w*|expect|fail|raise|throw|panic|t\.(?:Fatal|Error|Fail)\w*)\b/g;
+const NOT_CODE = /^\s*(?:\/\/|#(?!\[)|import\b|use\b|.*\brequire\(["']).*/gm;
 const MENTION_BYTES = 8 << 20;
 /** Past this many changed fixtures, each stands for the tests of its folder. */
 const MOST_SEARCHED = 200;
@@ -31,6 +34,8 @@ function testsAround(path: string, tests: TestResult[]): TestResult[] {
   return near.length > 0 || folder === "." ? near : testsAround(folder, tests);
 }
 
+const filesOf = (tests: TestChange[]) => new Set(tests.flatMap(({ before, after }) => [before?.path, after?.path]));
+
 export interface Sides {
   git: Git;
   trees: { before: string; after: string };
@@ -46,7 +51,7 @@ export async function concernedTests({ git, trees, changes, tests }: Sides, ran:
   if (support.some(({ before }) => before)) for (const test of ran) if (!canSelect(test)) concerned.add(test);
 
   const byUnit = groupBy(ran, unitOf);
-  const declaring = new Set(tests.flatMap(({ before, after }) => [before?.path, after?.path]));
+  const declaring = filesOf(tests);
   const add = (found: TestResult[] = []) => found.forEach((test) => concerned.add(test));
   const isWholeUnit = (path: string) => !/\.(go|rs)$/.test(path);
   for (const { path } of support) if (isWholeUnit(path)) add(byUnit.get(unitOfFile(path)));
@@ -67,4 +72,15 @@ export async function concernedTests({ git, trees, changes, tests }: Sides, ran:
   }
   for (const path of everyUser.values()) add(testsAround(path, ran));
   return [...concerned];
+}
+
+/** The changed helper files that hold fewer assertions than they did, unless other helpers gained as many. */
+export async function helpersThatCheckLess({ git, changes, tests }: Sides): Promise<string[]> {
+  const declaring = filesOf(tests);
+  const helpers = changes.filter(({ path }) => isTestSupport(path) && languageOf(path) && !declaring.has(path));
+  const count = (text: Buffer | null) => text?.toString().replace(NOT_CODE, "").match(ASSERTION)?.length ?? 0;
+  const { files } = await readChanges(git, helpers, HELPER_BYTES);
+  const gains = files.map(({ path, before, after }) => ({ path, gain: count(after) - count(before) }));
+  const total = gains.reduce((sum, { gain }) => sum + gain, 0);
+  return total < 0 ? gains.filter(({ gain }) => gain < 0).map(({ path }) => path) : [];
 }

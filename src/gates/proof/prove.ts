@@ -7,7 +7,7 @@ import { identityOf, type TestResult } from "../reports/report.js";
 import { canSelect } from "../reports/selection.js";
 import { isTestSupport } from "../tamper/test-files.js";
 import { type Comparison, compareRuns, executed } from "./compare.js";
-import { concernedTests } from "./concerned.js";
+import { concernedTests, helpersThatCheckLess } from "./concerned.js";
 import { newTestFindings, oldTestFindings, sortOldTests, unreportedFindings } from "./cross-run.js";
 import { crossTree } from "./cross-tree.js";
 import { failuresAgainst } from "./failures.js";
@@ -68,8 +68,9 @@ async function crossOld(trial: Trial, proved: Proved, { lost }: Comparison): Pro
   if (!crossed) return void proved.missing.push("setup fails with the base's tests, so they were not run on the new code");
   if (unreported) return void proved.findings.push(...unreportedFindings(check.name, crossed, reading));
 
-  const { failures, unrun } = sortOldTests(wanted, crossed);
-  proved.findings.push(...oldTestFindings(check.name, failures, reading, lost));
+  const { failures, unrun } = sortOldTests(wanted, crossed, reading);
+  const weakenedHelpers = failures.length > 0 ? await helpersThatCheckLess(sides) : [];
+  proved.findings.push(...oldTestFindings(check.name, failures, { reading, lost, weakenedHelpers }));
   if (unrun.length > 0) proved.missing.push(`${plural(unrun.length, "test")} of the base could not be run on the new code`);
 }
 
