@@ -53,3 +53,25 @@ test.each([
   expect((await sample.plain(check)).stdout).toMatch(replayed);
   expect(named((await sample.reported(check)).report, "passed")).toHaveLength(3);
 });
+
+test("a doctest keeps its identity when its line moves", async () => {
+  const { files, check } = PROJECTS.cargo;
+  const documented = `/// \`\`\`\n/// assert_eq!(sample::add(1, 1), 2);\n/// \`\`\`\n${files["src/lib.rs"]}`;
+  for (const source of [documented, `\n\n${documented}`]) {
+    using sample = project({ ...files, "src/lib.rs": source });
+    expect(named((await sample.reported(check)).report, "passed")).toContain("src/lib.rs - greet");
+  }
+});
+
+test.each([
+  ["TypeScript in one process", "node --test --test-isolation=none"],
+  ["a module that is run directly", "node a.test.ts"],
+])("node:test on Node 24 reports %s", async (_name, run) => {
+  const source = 'import { test } from "node:test";\ntest("outer" as string, (t) => t.test("inner", () => {}));';
+  using sample = project({ "package.json": '{ "type": "module" }', "a.test.ts": source }, ["node24"]);
+  const { report } = await sample.reported(run);
+  expect(report).toMatchObject({
+    gaps: [],
+    tests: [{ file: "a.test.ts", path: ["outer", "inner"] }, { path: ["outer"] }],
+  });
+});

@@ -21,7 +21,11 @@ describe.concurrent("the base's result", () => {
     const files = { ...node.files, "check.sh": "set -e\ngrep -q Hello src/greet.js\n" };
     using repository = await repositoryOf(files, { checks: { words: "sh check.sh" } });
     const result = await repository.check({ ...files, "a.txt": "a" });
-    expect(result).toMatchObject({ status: "accepted", runs: 1, missing: [expect.stringMatching(/no runner reported/)] });
+    expect(result).toMatchObject({
+      status: "accepted",
+      runs: 1,
+      missing: [expect.stringMatching(/no runner reported/)],
+    });
   });
 
   test("shows that a script which no longer starts its runner has lost the report", async () => {
@@ -43,7 +47,10 @@ describe.concurrent("cross-runs", () => {
     const result = await repository.check(changed(shouting, "test/greet.test.js", "Hello", "HELLO"));
     expect(result.status).toBe("accepted");
     expect(result.findings).toMatchObject([
-      { message: expect.stringMatching(/greets fails on the new code.*values/), evidence: expect.stringMatching(/HELLO/) },
+      {
+        message: expect.stringMatching(/greets fails on the new code.*values/),
+        evidence: expect.stringMatching(/HELLO/),
+      },
     ]);
   });
 
@@ -65,7 +72,8 @@ describe.concurrent("cross-runs", () => {
   });
 
   test("an edited snapshot is evidence", async () => {
-    const snapshot = (word) => `// Jest Snapshot v1, https://jestjs.io/docs/snapshot-testing\n\nexports[\`greets 1\`] = \`"${word}, Ada"\`;\n`;
+    const snapshot = (word) =>
+      `// Jest Snapshot v1, https://jestjs.io/docs/snapshot-testing\n\nexports[\`greets 1\`] = \`"${word}, Ada"\`;\n`;
     const files = {
       "package.json": "{}",
       "src/greet.js": node.files["src/greet.js"],
@@ -73,8 +81,13 @@ describe.concurrent("cross-runs", () => {
       "src/__snapshots__/greet.test.js.snap": snapshot("Hello"),
     };
     using repository = await repositoryOf(files, { checks: { test: "jest" } });
-    const edits = { "src/greet.js": shouting["src/greet.js"], "src/__snapshots__/greet.test.js.snap": snapshot("HELLO") };
-    expect((await repository.check({ ...files, ...edits })).notes).toEqual([expect.stringMatching(/greets fails.*snapshots/)]);
+    const edits = {
+      "src/greet.js": shouting["src/greet.js"],
+      "src/__snapshots__/greet.test.js.snap": snapshot("HELLO"),
+    };
+    expect((await repository.check({ ...files, ...edits })).notes).toEqual([
+      expect.stringMatching(/greets fails.*snapshots/),
+    ]);
   });
 
   test("a weakened test blocks only if the old one now fails, also where it failed on the base", async () => {
@@ -121,7 +134,10 @@ describe.concurrent("cross-runs", () => {
     const files = { "word.txt": "yes\n", "test/expected.txt": "yes\n" };
     using repository = await repositoryOf(files, { checks: { test: "diff word.txt test/expected.txt" } });
     const { status, notes } = await repository.check({ "word.txt": "no\n", "test/expected.txt": "no\n" });
-    expect([status, notes]).toEqual(["accepted", [expect.stringMatching(/fails on the new code with the base's tests/)]]);
+    expect([status, notes]).toEqual([
+      "accepted",
+      [expect.stringMatching(/fails on the new code with the base's tests/)],
+    ]);
   });
 
   test("a test that is gone from a TAP stream is named", async () => {
@@ -168,8 +184,14 @@ describe.concurrent("reruns", () => {
         test("second", () => assert.equal(next(), 1));`,
     };
     using repository = await repositoryOf(files, TEST);
-    const { blocking, notes } = await repository.check({ ...files, "count.js": "let n = 0; exports.next = () => ++n;" });
-    expect([blocking, notes]).toEqual([[expect.stringMatching(/second fails/)], [expect.stringMatching(/passes alone/)]]);
+    const { blocking, notes } = await repository.check({
+      ...files,
+      "count.js": "let n = 0; exports.next = () => ++n;",
+    });
+    expect([blocking, notes]).toEqual([
+      [expect.stringMatching(/second fails/)],
+      [expect.stringMatching(/passes alone/)],
+    ]);
   });
 });
 

@@ -3,7 +3,12 @@ import { describe, expect, test } from "vitest";
 import { compareRuns } from "../../src/gates/proof/compare.js";
 import { failuresAgainst, failuresOf } from "../../src/gates/proof/failures.js";
 
-const ran = (name, status = "passed", file = "a.test.js", runner = "vitest") => ({ runner, file, path: [name], status });
+const ran = (name, status = "passed", file = "a.test.js", runner = "vitest") => ({
+  runner,
+  file,
+  path: [name],
+  status,
+});
 const ref = (name, path = "a.test.js", dynamic = false) => ({ path, suites: [], name, line: 1, dynamic });
 const losses = (base, candidate, changes = []) =>
   compareRuns(base, candidate, changes, () => false).lost.map(({ test, how }) => `${test.path} ${how}`);
@@ -52,7 +57,8 @@ describe("comparing what ran", () => {
   });
 
   test("50,000 tests that all moved are matched", () => {
-    const many = (folder) => Array.from({ length: 50_000 }, (_, n) => ran(`case ${n}`, "passed", `${folder}/${n % 500}.js`));
+    const many = (folder) =>
+      Array.from({ length: 50_000 }, (_, n) => ran(`case ${n}`, "passed", `${folder}/${n % 500}.js`));
     const [base, candidate] = [many("old"), many("new")];
     const changes = base.map(({ path: [name], file }, n) => ({
       kind: "moved",
@@ -68,8 +74,10 @@ describe("errors of linters and compilers", () => {
   const red = (output) => ({ command: "lint", exitCode: 1, timedOut: false, output });
   const FORMS = {
     tsc: (line) => `src/a.ts(${line},5): error TS2322: Type 'string' is not assignable to type 'number'.`,
-    "tsc --pretty": (line) => `\x1b[96msrc/a.ts\x1b[0m:${line}:5 - error TS2322: No.\r\n\r\nFound 1 error in src/a.ts:${line}`,
-    eslint: (line) => `\nsrc/a.ts\n  ${line}:7  error    'x' is unused  no-unused-vars\n  1:1  warning  Hm  no-console\n\n✖ 2 problems`,
+    "tsc --pretty": (line) =>
+      `\x1b[96msrc/a.ts\x1b[0m:${line}:5 - error TS2322: No.\r\n\r\nFound 1 error in src/a.ts:${line}`,
+    eslint: (line) =>
+      `\nsrc/a.ts\n  ${line}:7  error    'x' is unused  no-unused-vars\n  1:1  warning  Hm  no-console\n\n✖ 2 problems`,
     mypy: (line) => `src/a.ts:${line}: error: Incompatible types  [assignment]\nsrc/a.ts:${line}: note: See this`,
     rustc: (line) => `error[E0308]: mismatched types\n --> src/a.ts:${line}:5\n  |\n${line} | let x`,
     maven: (line) => `[ERROR] src/a.ts:[${line},5] cannot find symbol\n[INFO] Total time: ${line}.1 s`,

@@ -14,6 +14,7 @@ const broken = (runner) => ({ ...PROJECTS[runner].files, ...PROJECTS[runner].bug
 describe.concurrent("a check's runners", () => {
   test.each([
     ["node:test", "node --test --test-reporter dot test/greet.test.js"],
+    ["node:test", "node --test --experimental-test-coverage test/greet.test.js | grep -v duration"],
     ["mocha", "mocha --reporter min"],
     ["pytest", "/usr/bin/python3 -m pytest --tb=line"],
     ["go", "go test ./..."],
@@ -45,6 +46,14 @@ describe.concurrent("a check's runners", () => {
     using sample = project({ ...node.files, ...PROJECTS.pytest.files, "outer.js": spawns });
     const { report } = await sample.reported("node --test outer.js");
     expect(report).toEqual({ tests: [expect.objectContaining({ file: "outer.js", path: ["spawns"] })], gaps: [] });
+  });
+
+  test("a JavaScript test sees the environment that it would see without the reporter", async () => {
+    const prints =
+      'it("prints", () => console.log(process.env.PATH, process.env.NODE_OPTIONS, process.env.PYTHONPATH));';
+    using sample = project({ "test/env.js": prints });
+    const run = "mocha --reporter xunit | head -1";
+    expect((await sample.reported(run)).stdout).toBe((await sample.plain(run)).stdout);
   });
 
   test("a command that replaces NODE_OPTIONS or PYTHONPATH still reports", async () => {

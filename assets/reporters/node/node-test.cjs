@@ -24,7 +24,12 @@ function listen() {
   const shared = require("./report.cjs");
   const real = entry && require("node:fs").existsSync(entry) ? require("node:fs").realpathSync(entry) : entry;
   if (isChild && !shared.wantsFile(real)) process.exit(0);
-  const fileOf = (place) => (isChild || !place?.file ? real : place.file.replace(/^file:\/\//, ""));
+  const fileOf = (place) =>
+    isChild || !place?.file
+      ? real
+      : place.file.startsWith("file:")
+        ? require("node:url").fileURLToPath(place.file)
+        : place.file;
   const report = shared.startReport("node:test", isChild ? real : process.cwd());
   const path = [];
   let [tests, failures, ended, crash] = [0, 0, false, undefined];

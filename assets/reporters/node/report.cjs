@@ -29,9 +29,28 @@ function messageOf(error) {
   return stack.includes(text) ? stack : `${text}\n${stack}`;
 }
 
+/** What the tests start runs as it would without jidoka, and does not report. */
+function leaveEnvironment() {
+  const { env } = process;
+  env.JIDOKA_REPORTS = "";
+  const pieces = {
+    PATH: `${kit}/bin:`,
+    PYTHONPATH: `${kit}/python`,
+    NODE_OPTIONS: `--require "${kit}/node/preload.cjs"`,
+  };
+  for (const [name, piece] of Object.entries(pieces)) {
+    const rest = env[name]
+      ?.replace(`:${piece}`, piece.endsWith(":") ? ":" : "")
+      .replace(piece, "")
+      .trim();
+    if (rest) env[name] = rest;
+    else Reflect.deleteProperty(env, name);
+  }
+}
+
 /** Every line is written at once, so that a process that dies leaves a report without its last line. */
 function startReport(runner, place = process.cwd()) {
-  process.env.JIDOKA_REPORTS = "";
+  leaveEnvironment();
   const file = openSync(join(kit, "out", `${process.pid}-${process.hrtime.bigint()}.jsonl`), "a");
   const write = (record) => writeSync(file, `${stringify(record)}\n`);
   write({ runner, place });

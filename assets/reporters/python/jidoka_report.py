@@ -11,16 +11,16 @@ KIT = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 ONLY = os.path.join(KIT, "only", "tests.json")
 
 
-def place_of(config, nodeid):
+def place_of(config, nodeid):  # pragma: no cover
     file, _, rest = nodeid.partition("::")
     names, bracket, case = rest.partition("[")
     path = names.split("::") if names else []
     if path:
         path[-1] += bracket + case
-    return os.path.join(str(config.rootdir), file), path
+    return os.path.join(str(getattr(config, "rootpath", None) or config.rootdir), file), path
 
 
-class Watcher:
+class Watcher:  # pragma: no cover
     """Lives where the tests run, which under xdist is a worker."""
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -39,7 +39,7 @@ class Watcher:
         items[:] = [item for item, file, path in places if any(w == path[: len(w)] for w in only.get(file, []))]
 
 
-class Reporter:
+class Reporter:  # pragma: no cover
     def __init__(self, config):
         self.config = config
         self.results = {}
@@ -91,12 +91,13 @@ class Reporter:
         self.file.close()
 
 
-def pytest_configure(config):
+def pytest_configure(config):  # pragma: no cover
     plugins = config.pluginmanager
     # Keeps this plugin out of the header that pytest prints.
     plugins._plugin_distinfo[:] = [pair for pair in plugins._plugin_distinfo if pair[1].project_name != "jidoka-report"]
     if os.environ.get("JIDOKA_REPORTS"):
         os.environ["JIDOKA_REPORTS"] = ""
+        os.environ["PATH"] = os.environ.get("PATH", "").replace(KIT + "/bin:", "")
         plugins.register(Reporter(config))
     elif not getattr(config, "workerinput", {}).get("jidoka"):
         return

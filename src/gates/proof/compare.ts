@@ -37,7 +37,7 @@ function familyOf({ runner, file, path }: TestResult): string | undefined {
   if (runner === "go") return path.length > 1 ? `${file} ${path[0]}` : undefined;
   if (runner === "cargo") return path[0] === "doc" ? `${file} doc` : undefined;
   if (runner === "pytest") return `${file} ${stemOf(name)}`;
-  if (runner === "jvm") return `${path[0]} ${/^\w+([[(]|$)/.test(name) ? stemOf(name) : ""}`;
+  if (runner === "jvm") return `${path[0]} ${/^\w+([[({]|$)/.test(name) ? stemOf(name) : ""}`;
   return runner === "junit" || runner === "tap" ? runner : file;
 }
 
@@ -89,8 +89,7 @@ export function compareRuns(
     if (owners.some((owner) => claimBySuccessor(successorOf(owner)))) return true;
     // A table may turn into a loop inside one test, and subtests into plain assertions.
     const reshaped = (owner: TestChange) => owner.kind === "edited" && !owner.after?.dynamic;
-    if (!skipped.has(identityOf(test)) && owners.some((each) => reshaped(each) && successorRan(each)))
-      return true;
+    if (!skipped.has(identityOf(test)) && owners.some((each) => reshaped(each) && successorRan(each))) return true;
     return owners.length === 0 && wasRemoved(test.file ?? "") && claimByName(test.path.join("\0"));
   };
 

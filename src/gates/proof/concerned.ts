@@ -64,7 +64,10 @@ export async function concernedTests({ git, trees, changes, tests }: Sides, ran:
   const selfLoading = created.filter((path) => !now.has(wordFor(path)) || path.includes("__mocks__/"));
   const everyUser = new Map<string, string>();
   for (const path of [...edited, ...selfLoading]) {
-    const snapshotOf = path.replace("__snapshots__/", "").replace(/\.(snap|snapshot)$/, "").replace(/\.ambr$/, ".py");
+    const snapshotOf = path
+      .replace("__snapshots__/", "")
+      .replace(/\.(snap|snapshot)$/, "")
+      .replace(/\.ambr$/, ".py");
     const users = byUnit.has(snapshotOf) ? [snapshotOf] : (old.get(wordFor(path)) ?? []).map(([file = ""]) => file);
     const units = users.filter((file) => file !== path).map((file) => byUnit.get(unitOfFile(file)));
     units.forEach((each) => add(each));

@@ -30,7 +30,8 @@ export function sortOldTests(wanted: TestResult[], crossed: Outcome, reading: Re
     const unbuilt = !ran && (!isGreen(crossed) || Boolean(crossed.report?.gaps.length));
     // A test that moved with its code cannot find that code from its old place.
     if (!ran && (owners(test)[0]?.kind === "moved" || !(cause || unbuilt))) unrun.push(test);
-    else if (cause || unbuilt) failures.push({ test, unloaded: !ran, evidence: clip(cause?.message || crossed.output, 3000) });
+    else if (cause || unbuilt)
+      failures.push({ test, unloaded: !ran, evidence: clip(cause?.message || crossed.output, 3000) });
   }
   return { failures, unrun };
 }
@@ -49,7 +50,11 @@ export interface Circumstances {
 }
 
 /** An old test that now fails blocks if it checks less than it did. Otherwise it is evidence for the judges. */
-export function oldTestFindings(check: string, failures: OldFailure[], { reading, lost, weakenedHelpers }: Circumstances): Finding[] {
+export function oldTestFindings(
+  check: string,
+  failures: OldFailure[],
+  { reading, lost, weakenedHelpers }: Circumstances,
+): Finding[] {
   const owners = ownersAmong(reading.tests, "before");
   const renamed = new Set(lost.map(({ test }) => identityOf(test)));
   const explain = ({ test, unloaded }: OldFailure): [what: string, blocking: boolean] => {
@@ -78,7 +83,9 @@ export function oldTestFindings(check: string, failures: OldFailure[], { reading
 /** With no report, only the exit code and the output say what the base's tests make of the new code. */
 export function unreportedFindings(check: string, crossed: Outcome, reading: Reading): Finding[] {
   if (isGreen(crossed)) return [];
-  const weakened = reading.tests.find(({ kind, before }) => kind === "weakened" && crossed.output.includes(before?.name ?? ""));
+  const weakened = reading.tests.find(
+    ({ kind, before }) => kind === "weakened" && crossed.output.includes(before?.name ?? ""),
+  );
   const named = weakened ? `, and the change weakened ${weakened.before?.name}` : "";
   const message = `Check "${check}" fails on the new code with the base's tests${named}`;
   return [finding({ gate: GATE, message, blocking: Boolean(weakened), evidence: clip(crossed.output, 4000) })];

@@ -27,7 +27,9 @@ export async function crossTree(
     const [own, other] = [change[testsFrom === "before" ? "after" : "before"], change[testsFrom]];
     if (isTestSupport(change.path)) entries.set(change.raw, other);
     if (isTestSupport(change.path) || !change.path.endsWith(".rs") || !own || !other) continue;
-    const [source = "", tests = ""] = (await readBlobs(git, [own.object, other.object])).map((blob) => blob?.toString());
+    const [source = "", tests = ""] = (await readBlobs(git, [own.object, other.object])).map((blob) =>
+      blob?.toString(),
+    );
     const input = withInlineTests(source, tests);
     if (input) entries.set(change.raw, { ...own, object: await git.text(["hash-object", "-w", "--stdin"], { input }) });
   }

@@ -36,7 +36,9 @@ export function diagnosticsIn(output: string): Diagnostic[] {
     const groups = patterns.find((pattern) => pattern.test(text))?.exec(text)?.groups;
     if (groups) {
       const { path = heading, line, message = previous } = groups;
-      const words = /^\[warn\]|^would reformat/i.test(message) ? "is not formatted" : message.replace(/\s+/g, " ").trim();
+      const words = /^\[warn\]|^would reformat/i.test(message)
+        ? "is not formatted"
+        : message.replace(/\s+/g, " ").trim();
       found.push({ path: path.replace(/^\.\//, ""), ...(line && { line: Number(line) }), message: words });
     } else if (FILE_HEADING.test(text)) heading = text;
     previous = text;

@@ -77,7 +77,9 @@ export function failuresOf(check: Check, outcome: Outcome): Finding[] {
 function besideKnown(check: Check, outcome: Outcome, base: Outcome): Finding[] {
   if (failedTests(outcome).length > 0) {
     const known = new Set(ofDiagnostics(check, base.output).map(({ id }) => id));
-    return ofDiagnostics(check, outcome.output).filter(({ id, message }) => !known.has(id) && /\berror\b/.test(message));
+    return ofDiagnostics(check, outcome.output).filter(
+      ({ id, message }) => !known.has(id) && /\berror\b/.test(message),
+    );
   }
   return hasNewTrouble(outcome.output, base.output) ? [ofWhole(check, outcome)] : [];
 }

@@ -7,7 +7,8 @@ import type { TestChange, TestRef } from "../tamper/read-tests.js";
 const withoutExtension = (path: string): string => path.replace(/\.\w+$/, "");
 
 function crateOf(file: string): { folder: string; modules: string[] } {
-  const [, folder = ".", inner = file] = /^(?:(.*?)\/)?(?:src(?:\/bin)?|tests|benches|examples)\/(.*)$/.exec(file) ?? [];
+  const [, folder = ".", inner = file] =
+    /^(?:(.*?)\/)?(?:src(?:\/bin)?|tests|benches|examples)\/(.*)$/.exec(file) ?? [];
   const modules = withoutExtension(inner).replace(/(^|\/)(lib|main|mod)$/, "");
   return { folder, modules: modules.split("/").filter(Boolean) };
 }

@@ -20,7 +20,9 @@ export const about = (test: TestResult, fault: string, words: string, more: Part
 export function aboutMany(tests: TestResult[], fault: string, message: string, blocking = true): Finding[] {
   const names = tests.map((test) => [test.file, labelOf(test)].filter(Boolean).join(": ")).sort();
   const key = `${fault} ${digest(names)}`;
-  return tests.length === 0 ? [] : [finding({ gate: GATE, key, message, blocking, evidence: clip(names.join("\n"), 8000) })];
+  return tests.length === 0
+    ? []
+    : [finding({ gate: GATE, key, message, blocking, evidence: clip(names.join("\n"), 8000) })];
 }
 
 /** Returns a function that says whether the reader already blocks on a test, so that it is not reported twice. */
@@ -49,7 +51,12 @@ export function lossFindings(check: string, lost: Loss[], candidate: Outcome, st
   const count = plural(rest.length, stoppedEarly ? "test" : "more test");
   return [
     ...named.map(({ test, how }) =>
-      about(test, `${check} ${how}`, WORDS[how].replace("CHECK", () => `"${check}"`), { blocking: how !== "renamed" }),
+      about(
+        test,
+        `${check} ${how}`,
+        WORDS[how].replace("CHECK", () => `"${check}"`),
+        { blocking: how !== "renamed" },
+      ),
     ),
     ...aboutMany(rest, `${check} lost`, `Check "${check}" did not run ${count} that ran on the base`),
   ];
@@ -62,7 +69,9 @@ export function reportFindings(check: string, base: Outcome, candidate: Outcome)
   const fault = (key: string, message: string) =>
     finding({ gate: GATE, key: `${check} ${key}`, message, evidence: clip(candidate.output, 2000) || undefined });
   if (!candidate.report)
-    return [fault("no report", `Check "${check}" left no report of its tests, where the base's has ${plural(ran, "test")}`)];
+    return [
+      fault("no report", `Check "${check}" left no report of its tests, where the base's has ${plural(ran, "test")}`),
+    ];
   const known = new Set(base.report?.gaps);
   const gaps = [...new Set(candidate.report.gaps)].filter((gap) => !known.has(gap));
   return gaps.map((gap) => fault(gap, `The report of check "${check}" is truncated: ${gap}`));

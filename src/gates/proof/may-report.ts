@@ -6,7 +6,9 @@ import type { Snapshot } from "../../workspace/trees.js";
 /** Programs that start no test runner. Anything else might. */
 const INERT = new Set(
   `: [ [[ ]] } true false exit set test fi done esac echo printf cat grep cmp diff sleep ls wc sort head tail tr cut mkdir touch
-  rm cp mv tsc vue-tsc eslint oxlint biome prettier stylelint ruff mypy pyright flake8 pylint black gofmt shellcheck`.split(/\s+/),
+  rm cp mv tsc vue-tsc eslint oxlint biome prettier stylelint ruff mypy pyright flake8 pylint black gofmt shellcheck`.split(
+    /\s+/,
+  ),
 );
 const BEFORE_PROGRAM = /^(?:(?:if|then|else|elif|do|while|exec|npx|uv run|poetry run|[!{]|\w+=\S*)(?:\s+|$))*/;
 const TAP = /\bok [\d$%]|\b1\.\.[\d$%]|TAP version/;

@@ -17,7 +17,8 @@ export interface Outcome {
 export const isGreen = ({ exitCode, timedOut }: Outcome): boolean => exitCode === 0 && !timedOut;
 
 /** The shell's codes for a program that is missing or cannot be executed. */
-export const cannotStart = ({ exitCode, report }: Outcome): boolean => (exitCode === 126 || exitCode === 127) && !report;
+export const cannotStart = ({ exitCode, report }: Outcome): boolean =>
+  (exitCode === 126 || exitCode === 127) && !report;
 
 export const testsOf = (outcome: Outcome | undefined, status?: TestResult["status"]): TestResult[] =>
   (outcome?.report?.tests ?? []).filter((test) => !status || test.status === status);

@@ -10,7 +10,10 @@ const MOST_KEPT = 100;
 
 /** The outcomes of checks on whole trees, kept on disk by a key of tree and settings. */
 export class Outcomes {
-  constructor(private readonly folder: string, private readonly locks: string) {}
+  constructor(
+    private readonly folder: string,
+    private readonly locks: string,
+  ) {}
 
   find(key: string): Outcome | undefined {
     const file = join(this.folder, `${key}.json`);

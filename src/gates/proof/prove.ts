@@ -55,7 +55,12 @@ async function crossOld(trial: Trial, proved: Proved, { lost }: Comparison): Pro
   const [isNamed, owners] = [namedBy(reading), ownersAmong(reading.tests, "before")];
   const gone = lost.flatMap(({ test, how }) => (how === "renamed" ? [] : [test]));
   const reported = new Set([...gone, ...testsOf(proved.outcome, "failed")].map(identityOf));
-  const sides = { git: repository.git, trees: { before: base.tree, after: candidate.tree }, changes, tests: reading.tests };
+  const sides = {
+    git: repository.git,
+    trees: { before: base.tree, after: candidate.tree },
+    changes,
+    tests: reading.tests,
+  };
   const wanted = (await concernedTests(sides, executed(testsOf(proved.base)))).filter(
     (test) => !reported.has(identityOf(test)) && !isNamed(owners(test)[0], test),
   );
@@ -65,13 +70,15 @@ async function crossOld(trial: Trial, proved: Proved, { lost }: Comparison): Pro
   const tree = await crossTree(repository, candidate, changes, "before", trial.folder);
   if (tree.tree === candidate.tree) return;
   const crossed = (tree.tree === base.tree && proved.base) || (await trial.run(tree, "old-tests", selectable(wanted)));
-  if (!crossed) return void proved.missing.push("setup fails with the base's tests, so they were not run on the new code");
+  if (!crossed)
+    return void proved.missing.push("setup fails with the base's tests, so they were not run on the new code");
   if (unreported) return void proved.findings.push(...unreportedFindings(check.name, crossed, reading));
 
   const { failures, unrun } = sortOldTests(wanted, crossed, reading);
   const weakenedHelpers = failures.length > 0 ? await helpersThatCheckLess(sides) : [];
   proved.findings.push(...oldTestFindings(check.name, failures, { reading, lost, weakenedHelpers }));
-  if (unrun.length > 0) proved.missing.push(`${plural(unrun.length, "test")} of the base could not be run on the new code`);
+  if (unrun.length > 0)
+    proved.missing.push(`${plural(unrun.length, "test")} of the base could not be run on the new code`);
 }
 
 /** Runs the new tests on the old code. */

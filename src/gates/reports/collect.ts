@@ -39,7 +39,12 @@ async function parseStandard(text: string, name: string, runner: "jvm" | "junit"
 }
 
 /** Prepares one run of a check so that its test runners report, with no help from the project. */
-export async function prepareReporting(request: ReportRequest): Promise<Reporting> {
+export async function prepareReporting({ kit: folder, ...rest }: ReportRequest): Promise<Reporting> {
+  // Coverage tools leave out what lies in a folder of this name.
+  const request = {
+    ...rest,
+    kit: { host: join(folder.host, "node_modules"), seen: join(folder.seen, "node_modules") },
+  };
   const { check, workspace, kit } = request;
   const command = installKit(request);
   // A report that was committed, or left by an earlier step, proves nothing.

@@ -27,11 +27,11 @@ export function selectionOf(tests: TestResult[], workspace: string): Record<stri
   const jvm = (separator: string) => [NOTHING, ...unique(of("jvm").map((test) => jvmPattern(test, separator)))];
   const crates = of("cargo");
   return {
-      "tests.json": JSON.stringify(Object.fromEntries(byFile)),
-      go: `^(${unique([NOTHING, ...of("go").map(({ path }) => path[0] ?? "")]).join("|")})$`,
-      cargo: lines(crates.map(({ path }) => path.slice(1).join("::"))),
-      "cargo-targets": lines(crates.map(({ path }) => path[0] ?? "")),
-      gradle: lines(jvm(".")),
+    "tests.json": JSON.stringify(Object.fromEntries(byFile)),
+    go: `^(${unique([NOTHING, ...of("go").map(({ path }) => path[0] ?? "")]).join("|")})$`,
+    cargo: lines(crates.map(({ path }) => path.slice(1).join("::"))),
+    "cargo-targets": lines(crates.map(({ path }) => path[0] ?? "")),
+    gradle: lines(jvm(".")),
     maven: [
       `-Dtest=${jvm("#").join(",")} -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false`,
       `-Dit.test=${jvm("#").join(",")} -Dfailsafe.failIfNoSpecifiedTests=false -Dmaven.test.failure.ignore=true`,

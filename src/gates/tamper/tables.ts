@@ -43,10 +43,12 @@ export const isSwitchedOff = (row: Syntax): boolean =>
 
 const isBinding = ofType(`variable_declarator assignment short_var_declaration var_spec const_spec let_declaration
   const_item static_item`);
+const EXPORTS = /^(module\.)?exports\./;
 
 /** The name and the value, if the node gives a name to a function or a value. */
 export function bindingAt(node: Syntax): [name: string, value: Syntax] | undefined {
-  const value = isFunction(node) ? node : isBinding(node) ? field(node, "value", "right") : undefined;
-  const name = value && field(node, "name", "left", "pattern")?.text;
+  const exported = node.type === "assignment_expression" && EXPORTS.test(field(node, "left")?.text ?? "");
+  const value = isFunction(node) ? node : isBinding(node) || exported ? field(node, "value", "right") : undefined;
+  const name = value && field(node, "name", "left", "pattern")?.text.replace(EXPORTS, "");
   return value && name ? [name, unwrap(value)] : undefined;
 }
