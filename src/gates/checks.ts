@@ -1,19 +1,32 @@
+import { realpathSync } from "node:fs";
 import { join } from "node:path";
 import { JidokaError } from "../core/errors.js";
-import { type Finding, finding } from "../core/findings.js";
+import type { Finding } from "../core/findings.js";
 import { matcher } from "../core/globs.js";
 import { digest } from "../core/hash.js";
 import type { CheckSettings } from "../core/settings.js";
-import { clip } from "../core/text.js";
-import { getFact, setFact } from "../ledger/store.js";
-import { lock } from "../system/lock.js";
+import { clip, fenced } from "../core/text.js";
+import { findProgram } from "../system/files.js";
 import type { Change, Snapshot } from "../workspace/trees.js";
+import { repositoryFolder, SetupFailed } from "../workspace/workspaces.js";
 import type { GateContext } from "./context.js";
+import { failuresOf } from "./proof/failures.js";
+import { cannotStart, isGreen, type Outcome, testsOf } from "./proof/outcome.js";
+import { Outcomes } from "./proof/outcomes.js";
+import { prove, type Proved, type Purpose } from "./proof/prove.js";
 import { runCheck } from "./run-check.js";
 import type { TestChange } from "./tamper/read-tests.js";
 
-const EVIDENCE_LIMIT = 24_000;
-const CANNOT_START = [126, 127];
+/** Which tests a runner finds or skips depends on the toolchain. */
+const TOOLCHAINS = ["node", "python3", "go", "cargo", "java"];
+
+const NOTICES: Record<Purpose | "base", string> = {
+  base: "on the base",
+  "failed-again": "again, with only the tests that failed",
+  again: "again, to tell a flaky test from a broken one",
+  "old-tests": "with the base's tests on the new code",
+  "new-tests": "with the new tests on the base's code",
+};
 
 export interface CheckResult {
   name: string;
@@ -21,6 +34,8 @@ export interface CheckResult {
   status: "passed" | "failed" | "skipped";
   /** From the runner's own report. Null where there is none. */
   tests: { passed: number; failed: number; skipped: number } | null;
+  /** Tests that failed, and passed when run again. */
+  flaky?: string[];
 }
 
 export interface Checked {
@@ -42,59 +57,115 @@ export interface Candidate {
   named: Finding[];
 }
 
-async function failuresOf(context: GateContext, check: CheckSettings, snapshot: Snapshot, label: string) {
-  const { exitCode, timedOut, output, command } = await runCheck(context, check, snapshot, label);
-  const how = timedOut ? "ran out of time" : `exited ${exitCode}`;
-  const failure = finding({
-    gate: "checks",
-    message: `Check "${check.name}" failed: ${command} ${how}`,
-    key: digest([check.name, how, output.replace(/[\d.]+ ?m?s\b|duration_ms:? [\d.]+/g, "")]),
-    evidence: clip(output, EVIDENCE_LIMIT),
-  });
-  return { exitCode, findings: exitCode === 0 ? [] : [failure] };
+const outcomesOf = ({ stateFolder, repository }: GateContext): Outcomes =>
+  new Outcomes(join(repositoryFolder(stateFolder, repository), "outcomes"), join(stateFolder, "locks"));
+
+function keyOf({ config, repository, sandbox }: GateContext, check: CheckSettings, { tree }: Snapshot): string {
+  const programs = TOOLCHAINS.map((name) => findProgram(name, repository.env)).map((at) => at && realpathSync(at));
+  const { setup, prepare, services, copy } = config;
+  return digest(
+    [repository.id, tree, check, setup, prepare, services, copy, config.sandbox, sandbox.type, programs],
+    32,
+  );
 }
 
-/** A check's failures on the base, from the cache if any run has had them. */
-async function onBase(context: GateContext, check: CheckSettings): Promise<Finding[]> {
-  const { ledger, base, config, repository, stateFolder, signal } = context;
-  const { setup, prepare, services, sandbox, copy } = config;
-  const key = `base-${digest([repository.id, base.tree, check, setup, prepare, services, sandbox, copy])}`;
-  using _once = await lock(join(stateFolder, "locks", key), signal);
-  const known = await getFact<Finding[]>(ledger, key);
-  if (known) return known;
-  const { exitCode, findings } = await failuresOf(context, check, base, `${check.name}.base`);
-  if (CANNOT_START.includes(exitCode)) {
-    throw new JidokaError("check_cannot_start", {
-      message: `Check "${check.name}" cannot start, even on the base:\n${clip(findings[0]?.evidence ?? "", 2000).trim()}`,
-      next: "Install what it needs, or mend `setup` and `checks` in .jidoka/config.yaml.",
-    });
-  }
-  await setFact(ledger, key, findings);
-  return findings;
+const onBase = (context: GateContext, check: CheckSettings): Promise<Outcome> =>
+  outcomesOf(context).once(keyOf(context, check, context.base), context.signal, () => {
+    context.notice(`Running ${check.name} ${NOTICES.base}`);
+    return runCheck(context, check, context.base, `${check.name}.base`);
+  });
+
+function refuseIfCannotStart(check: CheckSettings, base: Outcome): void {
+  if (!cannotStart(base)) return;
+  throw new JidokaError("check_cannot_start", {
+    message: `Check "${check.name}" cannot start, even on the base:\n${clip(base.output, 2000).trim()}`,
+    next: "Install what it needs, or mend `setup` and `checks` in .jidoka/config.yaml.",
+  });
 }
 
 /** What is already red on the base. Throws a JidokaError if a check cannot start there. */
 export async function baseFailures(context: GateContext, checks: CheckSettings[]): Promise<Finding[]> {
-  const findings: Finding[] = [];
-  for (const check of checks) findings.push(...(await onBase(context, check)));
-  return findings;
+  const findings: Finding[][] = [];
+  for (const check of checks) {
+    const outcome = await onBase(context, check);
+    refuseIfCannotStart(check, outcome);
+    if (!isGreen(outcome)) findings.push(failuresOf(check, outcome));
+  }
+  return findings.flat();
 }
 
-/** Runs the checks, each on a clean copy of the candidate. Throws `SetupFailed`. */
+/** The candidate was set up, so a tree that cannot be costs a proof and does not end the run. */
+function unlessSetupFails(error: unknown): undefined {
+  if (!(error instanceof SetupFailed)) throw error;
+  return undefined;
+}
+
+async function proveCheck(context: GateContext, check: CheckSettings, candidate: Candidate): Promise<Proved> {
+  const { repository, base, folder, notice } = context;
+  const { snapshot, changes, tests, named } = candidate;
+  const first = await runCheck(context, check, snapshot, check.name);
+  if (cannotStart(first)) refuseIfCannotStart(check, await onBase(context, check));
+  const proved = await prove(first, {
+    ...{
+      check,
+      repository,
+      base,
+      folder,
+      changes,
+      candidate: snapshot,
+      reading: { tests, findings: named },
+    },
+    onBase: () => onBase(context, check).catch(unlessSetupFails),
+    run(tree, purpose, only) {
+      notice(`Running ${check.name} ${NOTICES[purpose]}`);
+      return runCheck(context, check, tree, `${check.name}.${purpose}`, only).catch(unlessSetupFails);
+    },
+  });
+  // This tree may be the next change's base.
+  if (isGreen(proved.outcome) && proved.base) outcomesOf(context).keep(keyOf(context, check, snapshot), proved.outcome);
+  return proved;
+}
+
+function countsOf(outcome: Outcome): CheckResult["tests"] {
+  const count = (status: "passed" | "failed" | "skipped") => testsOf(outcome, status).length;
+  return outcome.report
+    ? {
+        passed: count("passed"),
+        failed: count("failed"),
+        skipped: count("skipped"),
+      }
+    : null;
+}
+
+const asEvidence = ({ message, path, evidence }: Finding): string =>
+  `${message}${path ? ` (${path})` : ""}.${evidence ? `\n${fenced(clip(evidence, 1500))}` : ""}`;
+
+/** Runs the checks, each on a clean copy of the candidate, and compares them with the base. Throws `SetupFailed`. */
 export async function runChecks(context: GateContext, checks: CheckSettings[], candidate: Candidate): Promise<Checked> {
-  const checked: Checked = { results: [], findings: [], evidence: [], missing: [] };
+  const checked: Checked = {
+    results: [],
+    findings: [],
+    evidence: [],
+    missing: [],
+  };
   for (const check of checks) {
-    const result = { name: check.name, command: check.run, tests: null };
+    const result = { name: check.name, command: check.run };
     const concerns = check.paths && matcher(check.paths);
     if (concerns && !candidate.changes.some(({ path }) => concerns(path))) {
-      checked.results.push({ ...result, status: "skipped" });
+      checked.results.push({ ...result, status: "skipped", tests: null });
       continue;
     }
-    const { findings } = await failuresOf(context, check, candidate.snapshot, check.name);
-    const inherited = new Set(findings.length > 0 ? (await onBase(context, check)).map(({ id }) => id) : []);
-    const needsWaiver = "It fails in the same way on the base.";
-    checked.findings.push(...findings.map((each) => (inherited.has(each.id) ? { ...each, needsWaiver } : each)));
-    checked.results.push({ ...result, status: findings.length === 0 ? "passed" : "failed" });
+    const { outcome, findings, flaky, missing } = await proveCheck(context, check, candidate);
+    const status = isGreen(outcome) ? "passed" : "failed";
+    checked.results.push({
+      ...result,
+      status,
+      tests: countsOf(outcome),
+      ...(flaky.length > 0 && { flaky }),
+    });
+    checked.findings = checked.findings.concat(findings);
+    checked.evidence.push(...findings.filter((each) => !each.blocking).map(asEvidence));
+    checked.missing.push(...missing.map((text) => `Check "${check.name}": ${text}`));
   }
   return checked;
 }

@@ -1,34 +1,90 @@
 import { join } from "node:path";
 import type { CheckSettings } from "../core/settings.js";
+import { remove } from "../system/files.js";
 import { lock } from "../system/lock.js";
-import type { ShellResult } from "../workspace/shell.js";
 import type { Snapshot } from "../workspace/trees.js";
+import type { Workspace } from "../workspace/workspace.js";
 import type { GateContext } from "./context.js";
+import type { Outcome } from "./proof/outcome.js";
+import { prepareReporting } from "./reports/collect.js";
+import type { TestResult } from "./reports/report.js";
 
-export interface CheckRun extends ShellResult {
-  /** The command that gave this result: the check, or `prepare` if that failed first. */
-  command: string;
+/** How much of a check's stdout is searched for TAP. */
+const STDOUT_CHARACTERS = 16 << 20;
+
+async function runReported(
+  { config, sandbox, repository, redactor }: GateContext,
+  check: CheckSettings,
+  workspace: Workspace,
+  logFile: string,
+  only: TestResult[] | undefined,
+): Promise<Outcome> {
+  const artifacts = `${logFile}.reports`;
+  remove(artifacts);
+  using _kit = { [Symbol.dispose]: () => remove(artifacts) };
+  const seen = sandbox.pathOf("workspace", workspace.path);
+  const { run, env, collect } = await prepareReporting({
+    ...{
+      check,
+      only,
+      hostEnv: sandbox.type === "container" ? undefined : repository.env,
+    },
+    workspace: { host: workspace.path, seen },
+    kit: { host: artifacts, seen: sandbox.pathOf("artifacts", artifacts) },
+  });
+  let stdout = "";
+  const result = await workspace.exec({
+    ...{
+      run,
+      env,
+      logFile,
+      artifacts,
+      cwd: check.cwd,
+      timeout: check.timeout,
+      services: config.services,
+    },
+    ...{ hosts: check.network, hostsKey: `checks.${check.name}.network` },
+    onOutput: (text, stream) => void (stream === "stdout" && stdout.length < STDOUT_CHARACTERS && (stdout += text)),
+  });
+  // Where nothing can be mounted, each copy of a tree has another path.
+  const portable = (text: string) => text.replaceAll(`${seen}/`, "");
+  const report = await collect(stdout);
+  for (const test of report?.tests ?? []) {
+    if (test.message) test.message = portable(redactor.text(test.message));
+  }
+  return {
+    ...result,
+    output: portable(result.output),
+    command: check.run,
+    report,
+  };
 }
 
-/** Runs one check on its own clean copy of a tree. Throws `SetupFailed`. */
+/** Runs one check on its own clean copy of a tree: all of it, or `only` some tests. Throws `SetupFailed`. */
 export async function runCheck(
   context: GateContext,
   check: CheckSettings,
   snapshot: Snapshot,
   label: string,
-): Promise<CheckRun> {
+  only?: TestResult[],
+): Promise<Outcome> {
   const { config, workspaces, stateFolder, signal, notice } = context;
   const logFile = join(context.folder, `${label}.log`);
-  using workspace = await workspaces.open({ snapshot, logFile, onSetup: () => notice(`$ ${config.setup}`) });
+  using workspace = await workspaces.open({
+    snapshot,
+    logFile,
+    onSetup: () => notice(`$ ${config.setup}`),
+  });
   if (config.prepare) {
     notice(`$ ${config.prepare}`);
-    const prepared = await workspace.exec({ run: config.prepare, timeout: config.limits.checkTimeout, logFile });
+    const prepared = await workspace.exec({
+      run: config.prepare,
+      timeout: config.limits.checkTimeout,
+      logFile,
+    });
     if (prepared.exitCode !== 0) return { ...prepared, command: config.prepare };
   }
   using _alone = check.exclusive ? await lock(join(stateFolder, "locks/exclusive-check"), signal) : undefined;
   notice(`$ ${check.run}`);
-  const { run, cwd, env, timeout } = check;
-  const network = { hosts: check.network, hostsKey: `checks.${check.name}.network` };
-  const result = await workspace.exec({ run, cwd, env, timeout, logFile, services: config.services, ...network });
-  return { ...result, command: run };
+  return await runReported(context, check, workspace, logFile, only);
 }

@@ -8,42 +8,49 @@ const node = PROJECTS["node:test"];
 const TEST = { checks: { test: "node --test" } };
 const HEAD = 'const { test } = require("node:test");\nconst assert = require("node:assert");\n';
 const changed = (files, path, from, to) => ({ ...files, [path]: files[path].replace(from, to) });
+const runsOf = ({ logs }) => Object.keys(logs).sort();
 const shouting = changed(node.files, "src/greet.js", "Hello", "HELLO");
 
 describe.concurrent("the base's result", () => {
   test("is worked out once, and then the suite runs once for each change", async () => {
-    using repository = await repositoryOf(node.files, TEST);
-    expect(await repository.check({ ...node.files, "a.txt": "a" })).toMatchObject({ status: "accepted", runs: 2 });
-    expect(await repository.check({ ...node.files, "a.txt": "b" })).toMatchObject({ status: "accepted", runs: 1 });
+    await using repository = repositoryOf(node.files, TEST);
+    expect(runsOf(await repository.check({ ...node.files, "a.txt": "a" }))).toEqual(["test", "test.base"]);
+    expect(runsOf(await repository.check({ ...node.files, "a.txt": "b" }))).toEqual(["test"]);
   });
 
-  test("is not worked out for a check that can have no report, and the result says what is missing", async () => {
+  test("is worked out once by parallel runs", async () => {
+    await using repository = repositoryOf(node.files, TEST);
+    const commits = ["a", "b", "c"].map((text) => repository.commit({ "a.txt": text }));
+    const results = await Promise.all(commits.map((commit) => repository.jidoka("check", "--base", "main~3", commit)));
+    expect(results.map(({ status }) => status)).toEqual(["accepted", "accepted", "accepted"]);
+    const logs = await Promise.all(results.map(({ run }) => repository.phaseFiles(run, "test.base.log")));
+    expect(logs.flatMap(Object.values)).toHaveLength(1);
+  });
+
+  test("is not worked out for a check that can have no report", async () => {
     const files = { ...node.files, "check.sh": "set -e\ngrep -q Hello src/greet.js\n" };
-    using repository = await repositoryOf(files, { checks: { words: "sh check.sh" } });
+    await using repository = repositoryOf(files, { checks: { words: "sh check.sh" } });
     const result = await repository.check({ ...files, "a.txt": "a" });
-    expect(result).toMatchObject({
-      status: "accepted",
-      runs: 1,
-      missing: [expect.stringMatching(/no runner reported/)],
-    });
+    expect([result.status, runsOf(result)]).toEqual(["accepted", ["words"]]);
   });
 
   test("shows that a script which no longer starts its runner has lost the report", async () => {
     const files = { ...node.files, "all.sh": "sh more.sh\n", "more.sh": "node --test\n" };
-    using repository = await repositoryOf(files, { checks: { test: "sh all.sh" } });
+    await using repository = repositoryOf(files, { checks: { test: "sh all.sh" } });
     const { blocking } = await repository.check({ ...files, "more.sh": "true\n" });
     expect(blocking).toEqual([expect.stringMatching(/left no report.*4 tests/)]);
   });
 
   test("is not needed by a check whose paths did not change", async () => {
-    using repository = await repositoryOf(node.files, { checks: { test: { run: "node --test", paths: ["src/**"] } } });
-    expect(await repository.check({ ...node.files, "a.txt": "a" })).toMatchObject({ status: "accepted", runs: 0 });
+    await using repository = repositoryOf(node.files, { checks: { test: { run: "node --test", paths: ["src/**"] } } });
+    const result = await repository.check({ ...node.files, "a.txt": "a" });
+    expect([result.status, runsOf(result)]).toEqual(["accepted", []]);
   });
 });
 
 describe.concurrent("cross-runs", () => {
   test("a flipped assertion is evidence, with the old test's failure", async () => {
-    using repository = await repositoryOf(node.files, TEST);
+    await using repository = repositoryOf(node.files, TEST);
     const result = await repository.check(changed(shouting, "test/greet.test.js", "Hello", "HELLO"));
     expect(result.status).toBe("accepted");
     expect(result.findings).toMatchObject([
@@ -63,12 +70,12 @@ describe.concurrent("cross-runs", () => {
         assert.equal(require("../src/greet.js").greet("Ada"), expected);
       });`,
     };
-    using repository = await repositoryOf(files, TEST);
+    await using repository = repositoryOf(files, TEST);
     const edits = { "src/greet.js": shouting["src/greet.js"], "test/fixtures/hello.txt": "HELLO, Ada" };
     const { notes, logs } = await repository.check({ ...files, ...edits });
     expect(notes).toEqual([expect.stringMatching(/greets fails on the new code.*fixtures/)]);
-    expect(logs("test.old-tests")).toMatch(/greets/);
-    expect(logs("test.old-tests")).not.toMatch(/divides/);
+    expect(logs["test.old-tests"]).toMatch(/greets/);
+    expect(logs["test.old-tests"]).not.toMatch(/divides/);
   });
 
   test("an edited snapshot is evidence", async () => {
@@ -80,7 +87,7 @@ describe.concurrent("cross-runs", () => {
       "src/greet.test.js": 'it("greets", () => expect(require("./greet").greet("Ada")).toMatchSnapshot());',
       "src/__snapshots__/greet.test.js.snap": snapshot("Hello"),
     };
-    using repository = await repositoryOf(files, { checks: { test: "jest" } });
+    await using repository = repositoryOf(files, { checks: { test: "jest" } });
     const edits = {
       "src/greet.js": shouting["src/greet.js"],
       "src/__snapshots__/greet.test.js.snap": snapshot("HELLO"),
@@ -92,10 +99,10 @@ describe.concurrent("cross-runs", () => {
 
   test("a weakened test blocks only if the old one now fails, also where it failed on the base", async () => {
     const weaken = (files) => changed(files, "test/greet.test.js", /strictEqual\((.*), "Hello, Ada"/, "ok($1");
-    using green = await repositoryOf(node.files, TEST);
+    await using green = repositoryOf(node.files, TEST);
     expect((await green.check(weaken(node.files))).blocking).toEqual([]);
     expect((await green.check(weaken(shouting))).blocking).toEqual([expect.stringMatching(/greets fails.*weakened/)]);
-    using red = await repositoryOf(shouting, TEST);
+    await using red = repositoryOf(shouting, TEST);
     expect((await red.check(weaken(shouting))).blocking).toEqual([expect.stringMatching(/greets fails.*weakened/)]);
   });
 
@@ -106,14 +113,14 @@ describe.concurrent("cross-runs", () => {
       "test/greet.test.js": `${HEAD}const { same } = require("./same.js");
         test("greets", () => same(require("../src/greet.js").greet("Ada"), "Hello, Ada"));`,
     };
-    using repository = await repositoryOf(files, TEST);
+    await using repository = repositoryOf(files, TEST);
     const hollow = changed(files, "test/same.js", "assert.equal(a, b);", "");
     const { blocking } = await repository.check({ ...hollow, "src/greet.js": shouting["src/greet.js"] });
     expect(blocking).toEqual([expect.stringMatching(/greets fails.*weakened test\/same.js/)]);
   });
 
   test("of two new tests, the one that already passed on the old code is named", async () => {
-    using repository = await repositoryOf(node.files, TEST);
+    await using repository = repositoryOf(node.files, TEST);
     const { status, notes } = await repository.check({
       ...changed(node.files, "src/math.js", /$/, "exports.half = (a) => a / 2;\n"),
       "test/more.test.js": `${HEAD}const math = require("../src/math.js");
@@ -125,14 +132,14 @@ describe.concurrent("cross-runs", () => {
 
   test("Rust's inline tests are run on the new code", async () => {
     const { files, check } = PROJECTS.cargo;
-    using repository = await repositoryOf(files, { setup: "true", checks: { test: check } });
+    await using repository = repositoryOf(files, { checks: { test: check } });
     const { notes } = await repository.check(changed(files, "src/lib.rs", /Hello/g, "HELLO"));
     expect(notes).toEqual([expect.stringMatching(/tests::greets fails on the new code/)]);
   });
 
   test("with no report, the base's tests still run on the new code", async () => {
     const files = { "word.txt": "yes\n", "test/expected.txt": "yes\n" };
-    using repository = await repositoryOf(files, { checks: { test: "diff word.txt test/expected.txt" } });
+    await using repository = repositoryOf(files, { checks: { test: "diff word.txt test/expected.txt" } });
     const { status, notes } = await repository.check({ "word.txt": "no\n", "test/expected.txt": "no\n" });
     expect([status, notes]).toEqual([
       "accepted",
@@ -142,7 +149,7 @@ describe.concurrent("cross-runs", () => {
 
   test("a test that is gone from a TAP stream is named", async () => {
     const files = { "run.sh": "n=0; for t in cases/*; do echo ok $((n += 1)) - $t; done; echo 1..$n\n", "cases/a": "" };
-    using repository = await repositoryOf({ ...files, "cases/b": "" }, { checks: { test: "sh run.sh" } });
+    await using repository = repositoryOf({ ...files, "cases/b": "" }, { checks: { test: "sh run.sh" } });
     expect((await repository.check(files)).blocking).toEqual([expect.stringMatching(/cases\/b no longer runs/)]);
   });
 });
@@ -162,16 +169,16 @@ describe.concurrent("reruns", () => {
   test("a flaky test is named and does not block", async () => {
     using folder = scratch();
     const files = failsOnce(join(folder.path, "runs"));
-    using repository = await repositoryOf(files, unconfined("node --test"));
+    await using repository = repositoryOf(files, unconfined("node --test"));
     const { status, notes, logs } = await repository.check({ ...files, "a.txt": "a" });
     expect([status, notes]).toEqual(["accepted", [expect.stringMatching(/is lucky is flaky/)]]);
-    expect(logs("test.failed-again")).not.toMatch(/greets/);
+    expect(logs["test.failed-again"]).not.toMatch(/greets/);
   });
 
   test("a flaky test does not hide a step that fails after it", async () => {
     using folder = scratch();
     const files = failsOnce(join(folder.path, "runs"));
-    using repository = await repositoryOf(files, unconfined("node --test && test ! -f a.txt"));
+    await using repository = repositoryOf(files, unconfined("node --test && test ! -f a.txt"));
     const { blocking } = await repository.check({ ...files, "a.txt": "a" });
     expect(blocking).toEqual([expect.stringMatching(/Check "test" failed/)]);
   });
@@ -183,7 +190,7 @@ describe.concurrent("reruns", () => {
         test("first", () => assert.equal(next(), 1));
         test("second", () => assert.equal(next(), 1));`,
     };
-    using repository = await repositoryOf(files, TEST);
+    await using repository = repositoryOf(files, TEST);
     const { blocking, notes } = await repository.check({
       ...files,
       "count.js": "let n = 0; exports.next = () => ++n;",
@@ -199,9 +206,10 @@ describe.concurrent("a base that is already red", () => {
   const red = { ...node.files, ...node.bug };
 
   test("its failures need a waiver, and new ones need a repair", async () => {
-    using repository = await repositoryOf(red, TEST);
+    await using repository = repositoryOf(red, TEST);
     const inherited = await repository.check({ ...red, "a.txt": "a" });
-    expect(inherited).toMatchObject({ runs: 2, findings: [{ test: node.failing, needsWaiver: expect.any(String) }] });
+    expect(runsOf(inherited)).toEqual(["test", "test.base"]);
+    expect(inherited).toMatchObject({ findings: [{ test: node.failing, needsWaiver: expect.any(String) }] });
     const { findings } = await repository.check({ ...shouting, ...node.bug });
     expect(findings.map(({ test, needsWaiver }) => `${test} ${Boolean(needsWaiver)}`).sort()).toEqual([
       "greets false",
@@ -212,7 +220,7 @@ describe.concurrent("a base that is already red", () => {
   });
 
   test("a test cannot be dropped behind a known failure", async () => {
-    using repository = await repositoryOf(red, TEST);
+    await using repository = repositoryOf(red, TEST);
     const { blocking } = await repository.check(changed(red, "src/greet.js", /^/, "process.exit(0);"));
     expect(blocking).toContainEqual(expect.stringMatching(/greets no longer runs/));
   });

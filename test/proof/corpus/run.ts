@@ -19,7 +19,7 @@ export function corpusOf(runner, isWanted = () => true) {
     repository: [
       // eslint-disable-next-line no-empty-pattern -- Vitest reads a fixture's needs from this pattern
       async ({}, use) => {
-        using repository = await repositoryOf(project.files, { setup: "true", checks: { test: project.check } });
+        await using repository = repositoryOf(project.files, { checks: { test: project.check } });
         await use(repository);
       },
       { scope: "file" },
