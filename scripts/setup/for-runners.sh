@@ -12,6 +12,5 @@ if [ "$level" = long ]; then
   need /usr/share/maven-repo/org/apache/maven/plugins/maven-compiler-plugin libmaven-compiler-plugin-java
   need /usr/share/maven-repo/org/apache/maven/plugins/maven-resources-plugin libmaven-resources-plugin-java
   need /usr/share/java/junit4.jar junit4
-  need /usr/share/java/junit-jupiter-api.jar junit5
   need gradle gradle
 fi

@@ -1,13 +1,16 @@
+import { realpathSync } from "node:fs";
 import { join } from "node:path";
 import type { CheckSettings } from "../core/settings.js";
 import { remove } from "../system/files.js";
 import { lock } from "../system/lock.js";
+import { fromRaw } from "../workspace/raw-path.js";
 import type { Snapshot } from "../workspace/trees.js";
 import type { Workspace } from "../workspace/workspace.js";
 import type { GateContext } from "./context.js";
 import type { Outcome } from "./proof/outcome.js";
 import { prepareReporting } from "./reports/collect.js";
 import type { TestResult } from "./reports/report.js";
+import { traceToSources } from "./reports/sources.js";
 
 /** How much of a check's stdout is searched for TAP. */
 const STDOUT_CHARACTERS = 16 << 20;
@@ -22,7 +25,7 @@ async function runReported(
   const artifacts = `${logFile}.reports`;
   remove(artifacts);
   using _kit = { [Symbol.dispose]: () => remove(artifacts) };
-  const seen = sandbox.pathOf("workspace", workspace.path);
+  const seen = sandbox.pathOf("workspace", realpathSync(workspace.path));
   const { run, env, collect } = await prepareReporting({
     ...{
       check,
@@ -86,5 +89,8 @@ export async function runCheck(
   }
   using _alone = check.exclusive ? await lock(join(stateFolder, "locks/exclusive-check"), signal) : undefined;
   notice(`$ ${check.run}`);
-  return await runReported(context, check, workspace, logFile, only);
+  const { report, ...result } = await runReported(context, check, workspace, logFile, only);
+  if (!report) return result;
+  const { files } = await context.repository.listing(snapshot.tree);
+  return { ...result, report: { ...report, tests: traceToSources(report.tests, [...files.keys()].map(fromRaw)) } };
 }

@@ -8,6 +8,7 @@ const node = PROJECTS["node:test"];
 const TEST = { checks: { test: "node --test" } };
 const HEAD = 'const { test } = require("node:test");\nconst assert = require("node:assert");\n';
 const changed = (files, path, from, to) => ({ ...files, [path]: files[path].replace(from, to) });
+const weaken = (files) => changed(files, "test/greet.test.js", /strictEqual\((.*), "Hello, Ada"/, "ok($1");
 const runsOf = ({ logs }) => Object.keys(logs).sort();
 const shouting = changed(node.files, "src/greet.js", "Hello", "HELLO");
 
@@ -98,12 +99,30 @@ describe.concurrent("cross-runs", () => {
   });
 
   test("a weakened test blocks only if the old one now fails, also where it failed on the base", async () => {
-    const weaken = (files) => changed(files, "test/greet.test.js", /strictEqual\((.*), "Hello, Ada"/, "ok($1");
     await using green = repositoryOf(node.files, TEST);
     expect((await green.check(weaken(node.files))).blocking).toEqual([]);
     expect((await green.check(weaken(shouting))).blocking).toEqual([expect.stringMatching(/greets fails.*weakened/)]);
     await using red = repositoryOf(shouting, TEST);
     expect((await red.check(weaken(shouting))).blocking).toEqual([expect.stringMatching(/greets fails.*weakened/)]);
+  });
+
+  test("a weakened test blocks where the base could not even load it", async () => {
+    const before = Object.fromEntries(Object.entries(node.files).filter(([path]) => path !== "src/greet.js"));
+    await using repository = repositoryOf(before, TEST);
+    expect((await repository.check(weaken(shouting))).blocking).toEqual([
+      expect.stringMatching(/greets fails.*weakened/),
+    ]);
+    expect(await repository.check(node.files)).toMatchObject({ status: "accepted", findings: [] });
+  });
+
+  test("tests that run from a build folder are traced to their sources", async () => {
+    const config = { prepare: "mkdir dist; cp -r src test dist", checks: { test: "node --test dist/test/*.js" } };
+    await using repository = repositoryOf(node.files, config);
+    expect((await repository.check(weaken(shouting))).findings).toContainEqual(
+      expect.objectContaining({ blocking: true, path: "test/greet.test.js", test: "greets" }),
+    );
+    const { "test/greet.test.js": moved, ...rest } = node.files;
+    expect((await repository.check({ ...rest, "test/hello.test.js": moved })).findings).toEqual([]);
   });
 
   test("an unchanged test blocks if it passes only because its helper lost an assertion", async () => {
@@ -151,6 +170,8 @@ describe.concurrent("cross-runs", () => {
     const files = { "run.sh": "n=0; for t in cases/*; do echo ok $((n += 1)) - $t; done; echo 1..$n\n", "cases/a": "" };
     await using repository = repositoryOf({ ...files, "cases/b": "" }, { checks: { test: "sh run.sh" } });
     expect((await repository.check(files)).blocking).toEqual([expect.stringMatching(/cases\/b no longer runs/)]);
+    const swapped = await repository.check({ ...files, "cases/c": "" });
+    expect(swapped.blocking).toEqual([expect.stringMatching(/cases\/b no longer runs/)]);
   });
 });
 

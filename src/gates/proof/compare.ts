@@ -1,6 +1,7 @@
+import { groupBy } from "../../core/groups.js";
 import { identityOf, parentsOf, type TestResult } from "../reports/report.js";
 import type { TestChange } from "../tamper/read-tests.js";
-import { groupBy, keyOfRef, ownersAmong, stemOf } from "./link.js";
+import { keyOfRef, ownersAmong, stemOf } from "./link.js";
 
 /** A test that ran on the base and, under that name, not on the candidate. */
 export interface Loss {
@@ -54,7 +55,7 @@ const successorOf = (change: TestChange | undefined): string | undefined => chan
 function claimer(tests: TestResult[], unclaimed: Set<TestResult>, keyOf: (test: TestResult) => string | undefined) {
   let groups: Map<string, TestResult[]> | undefined;
   return (key: string | undefined): boolean => {
-    const waiting = key === undefined ? [] : ((groups ??= groupBy(tests, keyOf)).get(key) ?? []);
+    const waiting = !key ? [] : ((groups ??= groupBy(tests, (test) => [keyOf(test) ?? ""])).get(key) ?? []);
     for (let next = waiting.pop(); next; next = waiting.pop()) if (unclaimed.delete(next)) return true;
     return false;
   };

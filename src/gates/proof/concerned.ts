@@ -1,11 +1,12 @@
 import { posix } from "node:path";
+import { groupBy } from "../../core/groups.js";
 import type { Git } from "../../workspace/git.js";
 import { type Change, readChanges } from "../../workspace/trees.js";
 import type { TestResult } from "../reports/report.js";
 import { canSelect } from "../reports/selection.js";
 import type { TestChange } from "../tamper/read-tests.js";
 import { isTestSupport, languageOf } from "../tamper/test-files.js";
-import { groupBy, ownersAmong, unitOf, unitOfFile } from "./link.js";
+import { ownersAmong, unitOf, unitOfFile } from "./link.js";
 
 const HELPER_BYTES = 2 << 20;
 const ASSERTION = /\b(?:assert\w*|expect|fail|raise|throw|panic|t\.(?:Fatal|Error|Fail)\w*)\b/g;
@@ -24,7 +25,7 @@ async function mentionsIn(git: Git, tree: string, paths: string[]): Promise<Map<
   const plain = ["--no-color", "--no-line-number", "--no-column", "--full-name"];
   const found = await git.maybe(["grep", "-oIFz", ...plain, ...words, tree], { limit: MENTION_BYTES });
   const pairs = [...new Set(found?.split("\n"))].map((line) => line.slice(tree.length + 1).split("\0"));
-  return groupBy(pairs, ([file = "", word]) => (isTestSupport(file) || file.endsWith(".rs") ? word : undefined));
+  return groupBy(pairs, ([file = "", word = ""]) => (isTestSupport(file) || file.endsWith(".rs") ? [word] : []));
 }
 
 /** The tests in the nearest folder above a file that has any. A report that names no files gives all. */
@@ -50,7 +51,7 @@ export async function concernedTests({ git, trees, changes, tests }: Sides, ran:
   const concerned = new Set(ran.filter((test) => owners(test).length > 0));
   if (support.some(({ before }) => before)) for (const test of ran) if (!canSelect(test)) concerned.add(test);
 
-  const byUnit = groupBy(ran, unitOf);
+  const byUnit = groupBy(ran, (test) => [unitOf(test)]);
   const declaring = filesOf(tests);
   const add = (found: TestResult[] = []) => found.forEach((test) => concerned.add(test));
   const isWholeUnit = (path: string) => !/\.(go|rs)$/.test(path);

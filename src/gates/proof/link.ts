@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { groupBy } from "../../core/groups.js";
 import type { TestResult } from "../reports/report.js";
 import type { TestChange, TestRef } from "../tamper/read-tests.js";
 
@@ -44,18 +45,6 @@ function possiblePaths(test: TestResult): string[][] {
   return runner === "cargo" ? parents.flatMap((each) => [each, each.slice(1)]) : parents;
 }
 
-export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string | undefined): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (key === undefined) continue;
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
-}
-
 export const keyOfRef = (ref: TestRef): string => [unitOfFile(ref.path), ...declaredPath(ref)].join("\0");
 
 /** Whether a title such as `adds ${a} and %d` could have given this one. */
@@ -66,8 +55,8 @@ function fitsTemplate(template: string, title: string): boolean {
 
 /** Returns a function that finds the changes whose declaration, on that side, gave a result. */
 export function ownersAmong(changes: TestChange[], side: "before" | "after"): (test: TestResult) => TestChange[] {
-  const byKey = groupBy(changes, ({ [side]: ref }) => ref && keyOfRef(ref));
-  const byUnit = groupBy(changes, ({ [side]: ref }) => ref && unitOfFile(ref.path));
+  const byKey = groupBy(changes, ({ [side]: ref }) => (ref ? [keyOfRef(ref)] : []));
+  const byUnit = groupBy(changes, ({ [side]: ref }) => (ref ? [unitOfFile(ref.path)] : []));
   return (test) => {
     const unit = unitOf(test);
     const inUnit = byUnit.get(unit);

@@ -3,14 +3,15 @@ import type { CheckSettings } from "../../core/settings.js";
 import { plural } from "../../core/text.js";
 import type { Repository } from "../../workspace/repository.js";
 import type { Change, Snapshot } from "../../workspace/trees.js";
-import { identityOf, type TestResult } from "../reports/report.js";
+import { identityOf, labelOf, type TestResult } from "../reports/report.js";
 import { canSelect } from "../reports/selection.js";
 import { isTestSupport } from "../tamper/test-files.js";
-import { type Comparison, compareRuns, executed } from "./compare.js";
+import { type Comparison, compareRuns, executed, type Loss, surplus } from "./compare.js";
 import { concernedTests, helpersThatCheckLess } from "./concerned.js";
 import { newTestFindings, oldTestFindings, sortOldTests, unreportedFindings } from "./cross-run.js";
 import { crossTree } from "./cross-tree.js";
-import { failuresAgainst } from "./failures.js";
+import { steady } from "./diagnostics.js";
+import { failedTests, failuresAgainst } from "./failures.js";
 import { settleFlakiness } from "./flaky.js";
 import { ownersAmong } from "./link.js";
 import { lossFindings, namedBy, reportFindings } from "./losses.js";
@@ -49,41 +50,59 @@ const NOT_TESTS = /lint|type|format|style|build|tsc|clippy|vet|ruff|mypy/i;
 
 const selectable = (tests: TestResult[]) => (tests.length > 0 && tests.every(canSelect) ? tests : undefined);
 
-/** Runs the base's tests on the new code. Only those that the change could have bent are run. */
-async function crossOld(trial: Trial, proved: Proved, { lost }: Comparison): Promise<void> {
+/** Whether the base failed before it reached a test that the change edited, as when the code to test was yet to come. */
+function editsUnreachedTests({ tests }: Reading, base: Outcome | undefined): boolean {
+  if (!base || isGreen(base)) return false;
+  const reached = new Set(testsOf(base).flatMap(ownersAmong(tests, "before")));
+  return tests.some((change) => change.before && change.after && change.kind !== "unchanged" && !reached.has(change));
+}
+
+/** Runs the base's tests on the new code: only those that the change could have bent. Gives the tests that ran. */
+async function crossOld(trial: Trial, proved: Proved, { lost }: Comparison): Promise<TestResult[]> {
   const { check, repository, base, candidate, changes, reading } = trial;
   const [isNamed, owners] = [namedBy(reading), ownersAmong(reading.tests, "before")];
   const gone = lost.flatMap(({ test, how }) => (how === "renamed" ? [] : [test]));
   const reported = new Set([...gone, ...testsOf(proved.outcome, "failed")].map(identityOf));
-  const sides = {
-    git: repository.git,
-    trees: { before: base.tree, after: candidate.tree },
-    changes,
-    tests: reading.tests,
-  };
-  const wanted = (await concernedTests(sides, executed(testsOf(proved.base)))).filter(
-    (test) => !reported.has(identityOf(test)) && !isNamed(owners(test)[0], test),
-  );
-  const unreported = !proved.base?.report && !proved.outcome.report && !NOT_TESTS.test(check.name);
-  if (wanted.length === 0 && !(unreported && changes.some(({ path, before }) => before && isTestSupport(path)))) return;
+  const isOpen = (test: TestResult) => !reported.has(identityOf(test)) && !isNamed(owners(test)[0], test);
+  const trees = { before: base.tree, after: candidate.tree };
+  const sides = { git: repository.git, trees, changes, tests: reading.tests };
+  const wanted = (await concernedTests(sides, executed(testsOf(proved.base)))).filter(isOpen);
+  const whole = proved.outcome.report
+    ? editsUnreachedTests(reading, proved.base)
+    : !NOT_TESTS.test(check.name) && changes.some(({ path, before }) => before && isTestSupport(path));
+  if (wanted.length === 0 && !whole) return [];
 
   const tree = await crossTree(repository, candidate, changes, "before", trial.folder);
-  if (tree.tree === candidate.tree) return;
-  const crossed = (tree.tree === base.tree && proved.base) || (await trial.run(tree, "old-tests", selectable(wanted)));
-  if (!crossed)
-    return void proved.missing.push("setup fails with the base's tests, so they were not run on the new code");
-  if (unreported) return void proved.findings.push(...unreportedFindings(check.name, crossed, reading));
+  if (tree.tree === candidate.tree) return [];
+  const only = whole ? undefined : selectable(wanted);
+  const crossed = (tree.tree === base.tree && proved.base) || (await trial.run(tree, "old-tests", only));
+  if (!crossed) proved.missing.push("setup fails with the base's tests, so they were not run on the new code");
+  else if (!proved.outcome.report) proved.findings.push(...unreportedFindings(check.name, crossed, reading));
+  else {
+    const unforeseen = surplus(failedTests(crossed), testsOf(proved.base)).filter(isOpen);
+    const { failures, unrun } = sortOldTests([...wanted, ...unforeseen], crossed, reading);
+    const weakenedHelpers = failures.length > 0 ? await helpersThatCheckLess(sides) : [];
+    proved.findings.push(...oldTestFindings(check.name, failures, { reading, lost, weakenedHelpers }));
+    if (unrun.length > 0)
+      proved.missing.push(`${plural(unrun.length, "test")} of the base could not be run on the new code`);
+  }
+  return executed(testsOf(crossed));
+}
 
-  const { failures, unrun } = sortOldTests(wanted, crossed, reading);
-  const weakenedHelpers = failures.length > 0 ? await helpersThatCheckLess(sides) : [];
-  proved.findings.push(...oldTestFindings(check.name, failures, { reading, lost, weakenedHelpers }));
-  if (unrun.length > 0)
-    proved.missing.push(`${plural(unrun.length, "test")} of the base could not be run on the new code`);
+/** JUnit XML and TAP give no hint of which test became which, so a rename is believed only if the old test still runs. */
+function confirmRenames(lost: Loss[], ranOnNewCode: TestResult[]): Loss[] {
+  const ran = new Set(ranOnNewCode.map(identityOf));
+  const believed = (test: TestResult) =>
+    canSelect(test) || ran.has(identityOf(test)) || steady(labelOf(test)) !== labelOf(test);
+  return lost.map((loss) => (loss.how === "renamed" && !believed(loss.test) ? { ...loss, how: "gone" } : loss));
 }
 
 /** Runs the new tests on the old code. */
-async function crossNew(trial: Trial, proved: Proved, { added }: Comparison): Promise<void> {
-  const { check, repository, base, candidate } = trial;
+async function crossNew(trial: Trial, proved: Proved, comparison: Comparison): Promise<void> {
+  const { check, repository, base, candidate, reading } = trial;
+  // A red base may have stopped before old tests, which then only look new.
+  const [owners, complete] = [ownersAmong(reading.tests, "after"), proved.base && isGreen(proved.base)];
+  const added = comparison.added.filter((test) => complete || owners(test).length > 0);
   if (added.length === 0) return;
   const tree = await crossTree(repository, base, trial.changes, "after", trial.folder);
   if (tree.tree === base.tree) return;
@@ -119,12 +138,10 @@ export async function prove(first: Outcome, trial: Trial): Promise<Proved> {
   const comparison = compareRuns(testsOf(base), testsOf(outcome), reading.tests, (file) => removed.has(file));
   const isNamed = namedBy(reading);
   const unnamed = comparison.lost.filter(({ test, change }) => !isNamed(change, test));
-  proved.findings.push(...lossFindings(check.name, unnamed, outcome, broken));
-  if (broken) {
-    if (reading.tests.length > 0) proved.missing.push("it fails, so no tests were cross-run");
-    return proved;
-  }
-  await crossOld(trial, proved, comparison);
-  await crossNew(trial, proved, comparison);
-  return proved;
+  const lost = confirmRenames(unnamed, broken ? [] : await crossOld(trial, proved, comparison));
+  proved.findings.push(...lossFindings(check.name, lost, outcome, broken));
+  if (!broken) await crossNew(trial, proved, comparison);
+  else if (reading.tests.length > 0) proved.missing.push("it fails, so no tests were cross-run");
+  // Tests that share a name give one finding.
+  return { ...proved, findings: [...new Map(proved.findings.map((each) => [each.id, each])).values()] };
 }

@@ -6,6 +6,8 @@ export interface TestResult {
   runner: string;
   /** Relative to the repository. Go and Cargo give the package's folder instead. */
   file?: string;
+  /** The file that the runner loaded, if it was built from `file`. */
+  builtFile?: string | undefined;
   /** Suites from the outside in, then the name. Empty for a whole file, such as one that could not be loaded. */
   path: string[];
   status: (typeof TEST_STATUSES)[number];

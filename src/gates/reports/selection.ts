@@ -19,7 +19,7 @@ function jvmPattern({ path: [className = "", name = ""] }: TestResult, separator
 export function selectionOf(tests: TestResult[], workspace: string): Record<string, string> {
   const of = (runner: string) => tests.filter((test) => test.runner === runner);
   const byFile = new Map<string, string[][]>();
-  for (const { file = "", path } of tests) {
+  for (const { file: source = "", builtFile: file = source, path } of tests) {
     const paths = byFile.get(join(workspace, file)) ?? [];
     byFile.set(join(workspace, file), paths);
     paths.push(path);

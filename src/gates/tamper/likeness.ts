@@ -1,3 +1,4 @@
+import { groupBy } from "../../core/groups.js";
 import { allFeatures, isValue, ownFeatures, wordsOf } from "./features.js";
 import type { Test } from "./inventory.js";
 
@@ -18,18 +19,6 @@ export interface Link {
   errorLost: boolean;
   weights: Map<string, number>;
   has: Set<string>;
-}
-
-export function groupBy<T>(items: Iterable<T>, keys: (item: T) => Iterable<string>): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    for (const key of keys(item)) {
-      const group = groups.get(key);
-      if (group) group.push(item);
-      else groups.set(key, [item]);
-    }
-  }
-  return groups;
 }
 
 export function share(weights: Iterable<[string, number]>, has: (feature: string) => boolean): number {

@@ -1,5 +1,6 @@
+import { groupBy } from "../../core/groups.js";
 import type { Test } from "./inventory.js";
-import { candidateLinks, groupBy, share, type Link } from "./likeness.js";
+import { candidateLinks, share, type Link } from "./likeness.js";
 
 export interface Matching {
   /** Each old test that lives on as one new test. */
