@@ -1,0 +1,61 @@
+import { describe, expect, test } from "vitest";
+import { loadConfig } from "../../src/config/load.js";
+import { scratch, writeFiles } from "../support/scratch.js";
+
+async function load(files, user = "") {
+  using home = scratch();
+  writeFiles(home.path, { ".config/jidoka/config.yaml": user });
+  const source = {
+    read: async (path) => files[path],
+    checkout: "/repo",
+    env: { HOME: home.path },
+    firstProvider: () => "codex",
+  };
+  return (await loadConfig(source)).config;
+}
+const withConfig = (text, user) => load({ ".jidoka/config.yaml": text }, user);
+
+describe("a wrong config is named with its line", () => {
+  test.each([
+    ["checks:\n  test: x\nlimit:\n  attempts: 2\n", /config.yaml:3: .*unknown key "limit". Did you mean "limits"/],
+    ["checks:\n  test:\n    run: x\n    timout: 2m\n", /:4: .*Did you mean "timeout"/],
+    ["limits:\n  agentTimeout: 45\n", /:2: limits.agentTimeout: expected a duration/],
+    ["roles:\n  bulder: { model: x }\n", /:2: .*unknown role "bulder". Did you mean "builder"/],
+    ["defaults:\n  provider: claud\n", /:2: .*Did you mean "claude"/],
+    ["providers:\n  mine: { type: command }\n", /:2: .*needs argv/],
+    ["checks:\n  a: x\n  a: y\n", /:3: Map keys must be unique/],
+    ["checks: [\n", /config.yaml:\d/],
+    [`# ${"x".repeat(300_000)}`, /limit of 256 kB/],
+  ])("%#", (text, says) => expect(withConfig(text)).rejects.toThrow(says));
+
+  test("the user's own file cannot set gates", () =>
+    expect(withConfig("", "checks:\n  test: 'true'\n")).rejects.toThrow(/unknown key "checks"/));
+});
+
+test("the repository's config wins over the user's, and a default model stays with its provider", async () => {
+  const user = "defaults: { provider: claude, model: opus }\nroles:\n  builder: { thinking: low, model: haiku }\n";
+  const { roles } = await withConfig("roles:\n  builder: { model: sonnet }\n  reviewer: { provider: codex }\n", user);
+  expect(roles.builder).toMatchObject({ provider: "claude", model: "sonnet", thinking: "low", writes: ["**"] });
+  expect(roles.planner).toMatchObject({ model: "opus", writes: [] });
+  expect(roles.reviewer.model).toBeUndefined();
+});
+
+test.each([
+  [
+    { "package.json": '{"scripts":{"test":"x"},"devDependencies":{"a":"1"}}', "package-lock.json": "" },
+    "npm ci",
+    ["npm test"],
+  ],
+  [{ "package.json": '{"scripts":{"test":"node --test"}}' }, undefined, ["npm test"]],
+  [{ "package.json": '{"scripts":{"test":"echo \\"Error: no test specified\\""}}' }, undefined, []],
+  [{ "go.mod": "", "Cargo.toml": "" }, "go mod download && cargo fetch", ["go test ./...", "cargo test --workspace"]],
+  [{ Makefile: "test:\n\ttrue\n" }, undefined, ["make test"]],
+  [
+    { "requirements.txt": "", ".jidoka/config.yaml": "checks: { unit: python3 -m unittest }" },
+    undefined,
+    ["python3 -m unittest"],
+  ],
+])("evident commands are found (%#)", async (files, setup, checks) => {
+  const config = await load(files);
+  expect([config.setup, config.checks.map(({ run }) => run)]).toEqual([setup, checks]);
+});
