@@ -47,15 +47,17 @@ export function invokedBy(command: string, from = ""): Invoked {
     const start = words.findIndex((word) => !WRAPPER.test(word));
     const [program = "", ...args] = start === -1 ? [] : words.slice(start);
     const name = posix.basename(program);
-    const [operand = ""] = args.filter((word) => !word.startsWith("-"));
+    const [operand = ""] = args.filter((word) => !word.startsWith("-") && word !== "pipefail");
     const files = [...(program.includes("/") ? [program] : []), ...(TASK_FILES[name] ?? [])];
     if (name === "cd") cwd = posix.join(cwd, operand);
     if (PACKAGE_MANAGER.test(name)) invoked.scripts.push(...packageScripts(args, cwd));
-    if (name.endsWith("sh") && args[0] === "-c") {
+    const shell = name.endsWith("sh");
+    const inline = !shell && args.some((word) => /^(--test|-m|-e|-c)$/.test(word));
+    if (shell && /^-\w*c$/.test(args[0] ?? "")) {
       const inner = invokedBy(operand, cwd);
       invoked.files.push(...inner.files);
       invoked.scripts.push(...inner.scripts);
-    } else if (INTERPRETER.test(name) && operand && !args.some((word) => /^(--test|-m|-e|-c)$/.test(word))) {
+    } else if (INTERPRETER.test(name) && operand && !inline) {
       files.push(operand);
     }
     invoked.files.push(...files.map((file) => posix.join(cwd, file)).filter((path) => !mayHoldTests(path)));

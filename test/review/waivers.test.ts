@@ -86,7 +86,7 @@ test("a waiver lets a rejected run go on through the gates that it never reached
 
 test("on a red base the builder is told, no attempt is wasted, and after --baseline only new failures block", async () => {
   const lint =
-    'grep -n TODO *.js | sed "s/^\\([^:]*:[0-9]*\\):.*/\\1:1: error: left a TODO/" | grep . && exit 1 || true\n';
+    'grep -Hn TODO *.js | sed "s/^\\([^:]*:[0-9]*\\):.*/\\1:1: error: left a TODO/" | grep . && exit 1 || true\n';
   await using factory = testFactory({
     files: { "check.sh": lint, "old.js": "// TODO\n" },
     agents: { builder: "echo 1 > new.js; built" },
