@@ -166,3 +166,11 @@ test("no text makes the readers of the reporters' own files throw", () => {
     { seed: 1 },
   );
 });
+
+test("a JUnit report with many escaped names is read whole, and one that defines entities stays small", () => {
+  const cases = '<testcase classname="A" name="&lt;a&gt; &#10;"/>'.repeat(5000);
+  expect(parseJunit(`<testsuite>${cases}</testsuite>`, "r.xml", "junit").tests).toHaveLength(5000);
+  const entities = Array.from({ length: 9 }, (_, n) => `<!ENTITY e${n + 1} "${`&e${n};`.repeat(10)}">`).join("");
+  const nested = `<!DOCTYPE x [<!ENTITY e0 "ha">${entities}]><testsuite><testcase name="&e9;"/></testsuite>`;
+  expect(JSON.stringify(parseJunit(nested, "r.xml", "junit")).length).toBeLessThan(1000);
+});

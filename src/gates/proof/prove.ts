@@ -48,7 +48,11 @@ export interface Proved {
 
 const NOT_TESTS = /lint|type|format|style|build|tsc|clippy|vet|ruff|mypy/i;
 
-const selectable = (tests: TestResult[]) => (tests.length > 0 && tests.every(canSelect) ? tests : undefined);
+/** More names than this would not fit on a runner's command line. */
+const MOST_SELECTED = 500;
+
+const selectable = (tests: TestResult[]) =>
+  tests.length > 0 && tests.length <= MOST_SELECTED && tests.every(canSelect) ? tests : undefined;
 
 /** Whether the base failed before it reached a test that the change edited, as when the code to test was yet to come. */
 function editsUnreachedTests({ tests }: Reading, base: Outcome | undefined): boolean {
