@@ -18,9 +18,11 @@ async function accept(execution: Execution, reason: string): Promise<Stop> {
   const settled = latest?.tree === head.tree && latest.results.length === latest.asked.length;
   if (changed && !settled) await runCheckPhase(execution, "final gates", latest?.asked ?? []);
 
-  const { inspection, review } = execution.progress;
+  const { inspection, review, inherited = [], waivers } = execution.progress;
   const verdicts = [inspection, review].flatMap((each) => (each?.tree === head.tree ? each : []));
   const found = verdicts.flatMap(({ open }) => open);
+  // Where nothing has changed, what is red on the base is red in the result.
+  if (!changed) found.push(...inherited.filter(({ id }) => !found.some((each) => each.id === id)));
   const { open: findings, waived } = applyWaivers(found, await waiversInForce(execution, found));
   if (repairable(findings).length > 0) return { status: "rejected", reason: summarise(repairable(findings)), findings };
   if (blocking(findings).length > 0) {
@@ -28,7 +30,8 @@ async function accept(execution: Execution, reason: string): Promise<Stop> {
     return { status: "waiting", reason: waiting, findings, wait: { for: "waiver" } };
   }
   if (!changed || options.rehearse || options.judgeOnly) return { status, reason, findings };
-  const branch = await runAcceptance(execution, [...verdicts.flatMap((each) => each.waived), ...waived]);
+  const used = [...verdicts.flatMap((each) => each.waived), ...waived, ...Object.values(waivers)];
+  const branch = await runAcceptance(execution, [...new Map(used.map((each) => [each.finding, each])).values()]);
   return { status, reason, findings, branch };
 }
 

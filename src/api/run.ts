@@ -1,11 +1,11 @@
 import { type Envelope, envelopes, type EnvelopeSchema } from "../core/envelopes.js";
 import { runCommit } from "../delivery/commit.js";
 import { runAgent } from "../phases/agent-phase.js";
-import { runBasePhase, runCheckPhase } from "../phases/check-phase.js";
+import { runBasePhase, runCheckPhase, runDecision } from "../phases/check-phase.js";
 import { runCode } from "../phases/code-phase.js";
 import type { Execution } from "../phases/execution.js";
 import { attempt, runLoop } from "../phases/loop.js";
-import { runApproval } from "../phases/person-phase.js";
+import { runApproval, runBlock } from "../phases/person-phase.js";
 import { runPhase } from "../phases/phase.js";
 import { runReview } from "../review/review.js";
 import type { AgentOptions, Conclusion, Run, Workflow } from "./workflow.js";
@@ -17,16 +17,21 @@ function runObject(execution: Execution, finish: Run["finish"]): Run {
   const scoped = <T>(name: string, body: () => T) => execution.within({ path: `${execution.keyFor(name)}/` }, body);
   return {
     ...{ id: run.id, title, task, base: options.base.commit, finish },
+    get tree() {
+      return execution.progress.head.tree;
+    },
     limits: { attempts: config.limits.attempts },
     checks: config.checks.map(({ name }) => name),
     async agent<E extends Envelope>(name: string, { prompt, output, ...rest }: AgentOptions<E>) {
-      const { role, input, gates, correctGates, continued } = rest;
+      const { role, input, gates, correctGates, continued, workspace, artifacts, mayDoNothing } = rest;
       const schema = output ?? (envelopes.base as EnvelopeSchema as EnvelopeSchema<E>);
       const spec = { name, role, input, gates, correctGates, continued, instructions: prompt, output: schema };
-      return (await runAgent(execution, spec)).envelope;
+      return (await runAgent(execution, { ...spec, workspace, artifacts, mayDoNothing })).envelope;
     },
     code: (name, body, codeOptions = {}) => runCode(execution, name, body, codeOptions),
     approve: (name, { show } = {}) => runApproval(execution, name, show),
+    block: (name, blockage) => runBlock(execution, name, blockage),
+    decide: (name, findings) => runDecision(execution, name, findings),
     checkBase: () => runBasePhase(execution),
     check: ({ only } = {}) => runCheckPhase(execution, "check", only),
     review: () => runReview(execution),

@@ -4,6 +4,7 @@ import type { Report } from "../core/report.js";
 import type { Gate } from "../gates/claims.js";
 import type { CodeOptions, CodeTools } from "../phases/code-phase.js";
 import type { Round, Tried } from "../phases/loop.js";
+import type { Blockage } from "../phases/person-phase.js";
 
 export interface AgentOptions<E extends Envelope> {
   /** A role from the roster or the config. */
@@ -20,6 +21,12 @@ export interface AgentOptions<E extends Envelope> {
   correctGates?: boolean;
   /** Goes on in this role's latest conversation, and not in a fresh one. */
   continued?: boolean;
+  /** Keeps none of the role's `writes` for this step. In `scratch` it can build and test, and its edits are thrown away. */
+  workspace?: "read-only" | "scratch";
+  /** The only hand-off files that it is given, and the only ones that it may write. By default: all, and its own. */
+  artifacts?: { read?: readonly string[]; write?: readonly string[] };
+  /** The status `nothing_to_do` is an answer, and no failure. By default it is so when `input` holds a failed report. */
+  mayDoNothing?: boolean;
 }
 
 export interface Conclusion {
@@ -29,6 +36,8 @@ export interface Conclusion {
   blocked?: boolean;
   /** What is still open. By default, the findings of the latest report. */
   findings?: Finding[];
+  /** What the person should read: text, or an envelope with its artefacts. `run` and `show` print it. */
+  show?: unknown;
 }
 
 /** What a workflow sees. Each phase is recorded, and on a resume is answered from that record. */
@@ -38,16 +47,22 @@ export interface Run {
   readonly task: string;
   /** The commit that the run starts from. */
   readonly base: string;
+  /** The hash of the files as the phases so far have left them. */
+  readonly tree: string;
   readonly limits: { attempts: number };
   /** The names of the repository's checks. */
   readonly checks: readonly string[];
 
-  /** An agent phase. It fails unless the status is `success`, the writes stay in bounds and every gate passes. */
+  /** An agent phase. It fails unless the agent succeeds, the writes stay in bounds and every gate passes. */
   agent<E extends Envelope = Envelope>(name: string, options: AgentOptions<E>): Promise<E>;
   /** A code phase. It fails if the function throws. Its result must be JSON. */
   code<T>(name: string, body: (tools: CodeTools) => T | Promise<T>, options?: CodeOptions): Promise<T>;
   /** A person's phase. It asks at the terminal, or parks the run. It fails, with their reason, if they reject. */
   approve(name: string, options?: { show?: unknown }): Promise<{ actor: string; reason: string }>;
+  /** Blocks the run until a person approves, or waives every finding. It fails if they reject. A resume alone does nothing. */
+  block(name: string, options: Blockage): Promise<{ actor: string; reason: string; waived: boolean }>;
+  /** Makes a report of the workflow's own findings, without those that a person has waived. */
+  decide(name: string, findings: Finding[]): Promise<Report>;
   /** The failures that the base already has. Builders are told of them from here on. */
   checkBase(): Promise<Finding[]>;
   /** The guards, then the checks on a clean copy of the files. */

@@ -16,7 +16,7 @@ import { collectArtifacts, layOutArtifacts } from "./artifacts.js";
 import { Conversation, type ConversationState } from "./conversation.js";
 import type { Execution } from "./execution.js";
 import { type Phase, runPhase } from "./phase.js";
-import { correction, describeFindings, openingPrompt } from "./prompt.js";
+import { correction, describeFindings, openingPrompt, sendsBack } from "./prompt.js";
 import { Halt, stopFor } from "./stops.js";
 import { applyFix, runHousekeeping, saveFiles, workspaceFor } from "./writing.js";
 
@@ -32,6 +32,10 @@ export interface AgentSpec<E extends Envelope> {
   corrections?: number;
   /** Go on in the role's latest conversation. */
   continued?: boolean;
+  /** Nothing that it writes in the repository is kept. In `scratch` it can write all the same. */
+  workspace?: "read-only" | "scratch";
+  artifacts?: { read?: readonly string[]; write?: readonly string[] };
+  mayDoNothing?: boolean;
   /** A judge: read-only, given nothing that another agent wrote, and heard whatever its status. */
   blind?: boolean;
   /** Without a valid answer the run is blocked, and a resume asks afresh. */
@@ -60,7 +64,7 @@ function roleOf({ parts: { config } }: Execution, name: string): RoleSettings {
 }
 
 /** An interrupted agent keeps its files. */
-async function openWorkspace(phase: AgentPhase, writes: boolean): Promise<Workspace> {
+async function openWorkspace(phase: AgentPhase, writes: boolean, scratch: boolean): Promise<Workspace> {
   const { workspaces, repository, options, sandbox } = phase.execution.parts;
   if (phase.resumed && writes) await workspaces.pool.salvage(phase.ref);
   const start = (phase.resumed && writes && (await repository.find(phase.ref))) || phase.input;
@@ -68,7 +72,7 @@ async function openWorkspace(phase: AgentPhase, writes: boolean): Promise<Worksp
   if (cwd && sandbox.pathOf("workspace", "") === "") workspaces.prefer(cwd);
   const workspace = await workspaceFor(phase, start, writes ? options.base : start);
   try {
-    if (writes) await runHousekeeping(phase, workspace, "prepare");
+    if (writes || scratch) await runHousekeeping(phase, workspace, "prepare");
     return workspace;
   } catch (error) {
     workspace[Symbol.dispose]();
@@ -107,10 +111,14 @@ async function converse<E extends Envelope>(phase: AgentPhase, spec: AgentSpec<E
   const { sandbox, config, ledger, run, options } = execution.parts;
   const { blind = false, gates = [], corrections = config.limits.corrections } = spec;
   const writes = role.writes.length > 0;
+  const scratch = spec.workspace === "scratch";
   const schema = jsonSchemaOf(spec.output);
 
   const artifacts = join(phase.folder, "artifacts");
-  if (!phase.state.artifactsLaidOut) await layOutArtifacts(phase, artifacts, blind ? {} : execution.progress.artifacts);
+  const readable = blind ? [] : spec.artifacts?.read;
+  const handOffs = Object.entries(execution.progress.artifacts).filter(([name]) => readable?.includes(name) ?? true);
+  const given = handOffs.map(([name]) => name);
+  if (!phase.state.artifactsLaidOut) await layOutArtifacts(phase, artifacts, Object.fromEntries(handOffs));
   mkdirSync(artifacts, { recursive: true });
   phase.state.artifactsLaidOut = true;
   const latest = execution.progress.conversations[spec.role];
@@ -121,13 +129,13 @@ async function converse<E extends Envelope>(phase: AgentPhase, spec: AgentSpec<E
   const notes = (await decisionsOn(ledger, run).where("kind", "=", "note").execute()).map(({ reason }) => reason);
   const artifactFolder = sandbox.pathOf("artifacts", artifacts);
   const briefing = Promise.resolve(spec.lateInput?.() ?? spec.input).then((input) =>
-    openingPrompt(execution, { ...spec, input, role, schema, blind, artifactFolder, notes }),
+    openingPrompt(execution, { ...spec, input, role, schema, blind, scratch, given, artifactFolder, notes }),
   );
   briefing.catch(() => {}); // Awaited below, once the workspace that is made meanwhile can be given back.
-  using workspace = await openWorkspace(phase, writes);
+  using workspace = await openWorkspace(phase, writes, scratch);
   const conversation = new Conversation(phase, {
     roleName: spec.role,
-    role,
+    role: scratch ? { ...role, writes: ["**"] } : role,
     opening: await briefing,
     workspace,
     artifacts,
@@ -141,7 +149,7 @@ async function converse<E extends Envelope>(phase: AgentPhase, spec: AgentSpec<E
     });
     if (writes) await noteOwnFiles(phase, spec.role);
     if (!blind) {
-      refused.push(...(await collectArtifacts(phase, artifacts, spec.role)));
+      refused.push(...(await collectArtifacts(phase, artifacts, spec.role, spec.artifacts?.write)));
       if (phase.state.conversation) phase.affect({ conversations: { [spec.role]: phase.state.conversation } });
     }
     if ("fault" in turn) {
@@ -159,7 +167,11 @@ async function converse<E extends Envelope>(phase: AgentPhase, spec: AgentSpec<E
       problem = reading.problem;
     } else {
       const { envelope } = reading;
-      if (envelope.status !== "success" && !blind) {
+      const idle = envelope.status === "nothing_to_do" && (spec.mayDoNothing ?? sendsBack(spec.input));
+      // These very files have passed this role's gates, so there is no new claim to check.
+      const { tree } = phase.effects.head ?? phase.input;
+      if (idle && execution.gated.get(spec.role) === tree) return envelope;
+      if (envelope.status !== "success" && !idle && !blind) {
         const verb = envelope.status === "fail" ? "could not do it" : "found nothing to do";
         throw refusal(`The ${spec.role} ${verb}: ${envelope.summary}`, envelope.status);
       }
@@ -183,14 +195,14 @@ export async function runAgent<E extends Envelope>(
 ): Promise<{ envelope: E; calls: number }> {
   let role: RoleSettings;
   try {
-    role = { ...roleOf(execution, spec.role), ...(spec.blind && { writes: [] }) };
+    role = { ...roleOf(execution, spec.role), ...((spec.blind || spec.workspace) && { writes: [] }) };
   } catch (error) {
     return execution.halt(stopFor(error, execution.parts.signal));
   }
   const input = [spec.instructions, spec.input];
   const about = { name: spec.name, lane: "agent" as const, role: spec.role, input, writes: role.writes.length > 0 };
   const describe = ({ envelope }: { envelope: E }) => envelope.summary;
-  return runPhase(execution, { ...about, describe }, async (phase: AgentPhase) => {
+  const answer = await runPhase(execution, { ...about, describe }, async (phase: AgentPhase) => {
     try {
       return { envelope: await converse(phase, spec, role), calls: phase.state.calls ?? 0 };
     } catch (error) {
@@ -200,4 +212,8 @@ export async function runAgent<E extends Envelope>(
       throw new Halt({ status: "blocked", reason: `There is no verdict. ${error.message}` });
     }
   });
+  execution.gated.set(spec.role, execution.progress.head.tree);
+  if (answer.envelope.status === "nothing_to_do" && sendsBack(spec.input))
+    execution.dispute = `The ${spec.role} found nothing to repair: "${answer.envelope.summary}"`;
+  return answer;
 }

@@ -50,13 +50,22 @@ const filesIn = (folder: string, prefix = ""): string[] =>
     return entry.isFile() ? prefix + entry.name : [];
   });
 
-/** Keeps what a role wrote in its folder, and names what it had no right to change. Artefacts are text. */
-export async function collectArtifacts(phase: Phase, folder: string, role: string): Promise<Finding[]> {
+/**
+ * Keeps what a role wrote in its folder, and names what it had no right to change. Artefacts are text.
+ * A role may write new ones and its own, or else exactly those in `only`.
+ */
+export async function collectArtifacts(
+  phase: Phase,
+  folder: string,
+  role: string,
+  only?: readonly string[],
+): Promise<Finding[]> {
   const { artifacts } = withEffects(phase.execution.progress, phase.effects);
   const refused: Finding[] = [];
   const names = filesIn(folder);
   if (names.length > COUNT_LIMIT) phase.notice(`Only ${COUNT_LIMIT} of ${names.length} artefacts were kept.`);
-  const knownFirst = names.toSorted((a, b) => Number(b in artifacts) - Number(a in artifacts));
+  const rank = (name: string) => Number(name in artifacts || Boolean(only?.includes(name)));
+  const knownFirst = names.toSorted((a, b) => rank(b) - rank(a));
   for (const name of knownFirst.slice(0, COUNT_LIMIT)) {
     if (statSync(join(folder, name)).size > SIZE_LIMIT) {
       phase.notice(`The artefact ${name} is larger than 4 MB, and was not kept.`);
@@ -65,9 +74,11 @@ export async function collectArtifacts(phase: Phase, folder: string, role: strin
     const text = readFileSync(join(folder, name), "utf8");
     const known = Object.hasOwn(artifacts, name) ? artifacts[name] : undefined;
     if (known?.hash === sha256(text)) continue;
-    if (!known || known.role === role) await storeArtifact(phase, name, text, role);
+    if (only ? only.includes(name) : !known || known.role === role) await storeArtifact(phase, name, text, role);
+    else if (!known) phase.notice(`${name} is no hand-off file of this step, and was not kept.`);
     else {
-      const message = `The artefact ${name} belongs to ${known.role}; the ${role}'s change to it was rolled back`;
+      const why = known.role === role ? "is closed in this step" : `belongs to ${known.role}`;
+      const message = `The artefact ${name} ${why}; the ${role}'s change to it was rolled back`;
       refused.push(finding({ gate: "boundary", path: name, message }));
     }
   }

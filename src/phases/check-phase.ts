@@ -5,7 +5,7 @@ import { matcher } from "../core/globs.js";
 import { repairable, type Report, reportOf } from "../core/report.js";
 import type { CheckSettings } from "../core/settings.js";
 import { plural } from "../core/text.js";
-import { applyWaivers, type Waiver } from "../core/waivers.js";
+import { applyWaivers, type Sifted, type Waiver } from "../core/waivers.js";
 import { baseFailures } from "../gates/checks.js";
 import { explainUncopied, inspect, type Inspection } from "../gates/inspect.js";
 import { describeTests } from "../gates/receipt/markdown.js";
@@ -81,11 +81,30 @@ export async function runCheckPhase(execution: Execution, name: string, only?: s
   return execution.latestReport;
 }
 
+/** Sets aside the findings that a person has waived. The receipt will list those waivers. */
+export async function useWaivers(phase: Phase, findings: Finding[]): Promise<Sifted> {
+  const sifted = applyWaivers(findings, await waiversInForce(phase.execution, findings));
+  phase.affect({ waivers: Object.fromEntries(sifted.waived.map((each) => [each.finding, each])) });
+  return sifted;
+}
+
+/** A workflow's own findings as a report. */
+export async function runDecision(execution: Execution, name: string, findings: Finding[]): Promise<Report> {
+  const outdated = (report: Report) => waivedSince(execution, report);
+  const spec = { name, lane: "code" as const, input: findings, describe: (report: Report) => report, outdated };
+  execution.latestReport = await runPhase(execution, spec, async (phase) => {
+    const { open, waived } = await useWaivers(phase, findings);
+    return reportOf(open, waived.length > 0 ? `${plural(waived.length, "finding")} waived` : "nothing found");
+  });
+  return execution.latestReport;
+}
+
 /** Runs the checks on the base, or reads their cached result, so that builders are told what they inherit. */
 export function runBasePhase(execution: Execution): Promise<Finding[]> {
   const describe = (failures: Finding[]) =>
     failures.length > 0 ? `already has ${plural(failures.length, "failure")}` : "green";
-  return runPhase(execution, { name: "base", lane: "code", describe }, async (phase) => {
+  const outdated = (failures: Finding[]) => waivedSince(execution, reportOf(failures, ""));
+  return runPhase(execution, { name: "base", lane: "code", describe, outdated }, async (phase) => {
     const context = phase.gateContext;
     const failures = await explainUncopied(context, await baseFailures(context, checksNamed(execution, undefined)));
     const inherited = applyWaivers(failures, await waiversInForce(execution, failures)).open;

@@ -71,6 +71,10 @@ export class Execution {
   progress: Progress;
   /** The latest verdict that the workflow was given. */
   latestReport: Report | undefined;
+  /** By role, the tree on which its latest phase passed its gates. */
+  readonly gated = new Map<string, string>();
+  /** The words of the latest agent that was sent findings and saw nothing to repair, until its loop has heard them. */
+  dispute: string | undefined;
   readonly folder: string;
   readonly recorded: Map<string, PhaseRow>;
   /** The key of the phase that is changing files. */

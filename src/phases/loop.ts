@@ -14,14 +14,18 @@ export async function attempt<T>(body: () => Promise<T>): Promise<Tried<T>> {
   }
 }
 
-export type Round = (feedback: Report | undefined, round: number) => Promise<Report | undefined>;
+export type Round = (feedback: Report | undefined, round: number) => Promise<Report | undefined> | Promise<void>;
 
 const PASSED: Report = { status: "success", summary: "", passed: true, findings: [] };
 
-/** Repeats a round until it passes, the rounds are spent, or it fails as it has before. An agent's refusal ends it. */
+/**
+ * Repeats a round until it passes, the rounds are spent, or it fails as it has before. An agent's refusal ends it,
+ * and so does a failure that stays after an agent has found nothing to repair.
+ */
 export async function runLoop(execution: Execution, name: string, most: number, round: Round): Promise<Report> {
   const key = execution.keyFor(name);
   const reports: Report[] = [];
+  execution.dispute = undefined;
   for (;;) {
     const number = reports.length + 1;
     const report = await execution
@@ -33,6 +37,12 @@ export async function runLoop(execution: Execution, name: string, most: number, 
         if (error instanceof PhaseFailed && error.kind !== "refused") return error.report;
         throw error;
       });
+    const { dispute } = execution;
+    execution.dispute = undefined;
+    // The agent and the gate disagree. Another attempt could only invent a change, so a person decides.
+    if (dispute && !report.passed) {
+      throw new PhaseFailed("refused", { ...report, summary: `${dispute} Still failing: ${report.summary}` });
+    }
     reports.push(report);
     const next = afterRound(reports, most);
     if (next === "passed") return report;

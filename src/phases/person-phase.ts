@@ -1,9 +1,11 @@
-import { finding } from "../core/findings.js";
+import { blocking, type Finding, finding } from "../core/findings.js";
 import { digest } from "../core/hash.js";
 import { PhaseFailed } from "../core/report.js";
+import type { Stop } from "../core/result.js";
 import { clip } from "../core/text.js";
 import { type Decision, decisionsOn, recordDecision } from "../ledger/decisions.js";
 import { readHandOff } from "./artifacts.js";
+import { useWaivers } from "./check-phase.js";
 import type { Execution } from "./execution.js";
 import { type Phase, runPhase } from "./phase.js";
 import { describeInput, joined, section } from "./prompt.js";
@@ -11,8 +13,16 @@ import { Halt } from "./stops.js";
 
 const SHOWN_LIMIT = 200_000;
 
+export interface Blockage {
+  reason: string;
+  /** What a person may waive. */
+  findings?: Finding[];
+  /** The reason, by default. */
+  show?: unknown;
+}
+
 /** An envelope is shown as its words and its artefacts, so that the person approves the plan and not its file name. */
-async function render(execution: Execution, show: unknown): Promise<string> {
+async function describeShown(execution: Execution, show: unknown): Promise<string> {
   const { summary, notes, artifacts } = Object(show) as { summary?: unknown; notes?: string; artifacts?: string[] };
   if (typeof summary !== "string" || "passed" in Object(show)) return describeInput(show);
   const { progress } = execution;
@@ -22,7 +32,13 @@ async function render(execution: Execution, show: unknown): Promise<string> {
   return joined(summary, notes, ...(await Promise.all(files)));
 }
 
-async function decisionOn(phase: Phase, subject: string, shown: string): Promise<Decision> {
+/** What a workflow shows to a person, as text. */
+export const render = async (execution: Execution, show: unknown): Promise<string> =>
+  execution.parts.redactor.text(await describeShown(execution, show));
+
+export const clipShown = (shown: string): string => clip(shown, SHOWN_LIMIT);
+
+async function decisionOn(phase: Phase, subject: string, shown: string, parked: Stop): Promise<Decision> {
   const { ledger, run, journal, ask, options } = phase.execution.parts;
   const stored = await decisionsOn(ledger, run)
     .where("run", "=", run.id)
@@ -30,12 +46,12 @@ async function decisionOn(phase: Phase, subject: string, shown: string): Promise
     .executeTakeFirst();
   if (stored) return stored;
   const name = phase.row.name;
-  const answer = options.rehearse
-    ? { approved: true, actor: "a stand-in", reason: "" }
-    : await ask?.({ phase: name, shown });
+  // A stand-in never unblocks: the bounds would start afresh for ever.
+  const standIn = parked.status === "waiting" ? { approved: true, actor: "a stand-in", reason: "" } : undefined;
+  const answer = options.rehearse ? standIn : await ask?.({ phase: name, shown });
   if (!answer) {
     const wait = { for: "approval" as const, phase: name, subject, shown };
-    throw new Halt({ status: "waiting", reason: `"${name}" needs a person's approval.`, wait });
+    throw new Halt({ ...parked, wait });
   }
   const { approved, actor, reason } = answer;
   const about = { repository: run.repository, work: run.work, run: run.id, detail: "{}", time: Date.now() };
@@ -44,23 +60,36 @@ async function decisionOn(phase: Phase, subject: string, shown: string): Promise
   return decision;
 }
 
-/** Waits for a person's yes to exactly what was shown, on exactly this tree. A no fails the phase with their reason. */
-export function runApproval(
-  execution: Execution,
-  name: string,
-  show: unknown,
-): Promise<{ actor: string; reason: string }> {
-  const describe = ({ actor }: { actor: string }) => `approved by ${actor}`;
-  return runPhase(execution, { name, lane: "person", input: show, describe }, async (phase) => {
-    const shown = execution.parts.redactor.text(await render(execution, show));
-    const subject = digest([phase.row.key, shown, phase.input.tree]);
-    const { kind, actor, reason, time } = await decisionOn(phase, subject, clip(shown, SHOWN_LIMIT));
-    if (kind !== "approval") {
-      const summary = `${actor} rejected "${name}": ${reason}`;
-      const findings = [finding({ gate: "approval", message: summary })];
-      throw new PhaseFailed("rejected", { status: "fail", summary, passed: false, findings });
-    }
-    phase.affect({ approvals: { [phase.row.key]: { phase: name, actor, time: new Date(time).toISOString() } } });
-    return { actor, reason };
+/** A person's yes to exactly what was shown, on exactly this tree. A no fails the phase with their reason. */
+async function consent(phase: Phase, show: unknown, parked: Stop): Promise<{ actor: string; reason: string }> {
+  const { key, name } = phase.row;
+  const shown = await render(phase.execution, show);
+  const subject = digest([key, shown, phase.input.tree]);
+  const { kind, actor, reason, time } = await decisionOn(phase, subject, clipShown(shown), parked);
+  if (kind !== "approval") {
+    const summary = `${actor} rejected "${name}": ${reason}`;
+    const findings = [finding({ gate: "approval", message: summary })];
+    throw new PhaseFailed("rejected", { status: "fail", summary, passed: false, findings });
+  }
+  phase.affect({ approvals: { [key]: { phase: name, actor, time: new Date(time).toISOString() } } });
+  return { actor, reason };
+}
+
+/** Asks at the terminal, or parks the run. */
+export function runApproval(execution: Execution, name: string, show: unknown) {
+  const describe = ({ actor }: { actor: string; reason: string }) => `approved by ${actor}`;
+  const parked = { status: "waiting" as const, reason: `"${name}" needs a person's approval.` };
+  return runPhase(execution, { name, lane: "person", input: show, describe }, (phase) => consent(phase, show, parked));
+}
+
+/** Blocks the run until a person has approved, or has waived all that blocks it. */
+export function runBlock(execution: Execution, name: string, { reason, findings = [], show = reason }: Blockage) {
+  const describe = ({ actor, waived }: { actor: string; reason: string; waived: boolean }) =>
+    `${waived ? "waived" : "approved"} by ${actor}`;
+  return runPhase(execution, { name, lane: "person", input: [show, findings], describe }, async (phase) => {
+    const { open, waived } = await useWaivers(phase, findings);
+    const waiver = waived.at(-1);
+    if (waiver && blocking(open).length === 0) return { actor: waiver.actor, reason: waiver.reason, waived: true };
+    return { ...(await consent(phase, show, { status: "blocked", reason, findings: open })), waived: false };
   });
 }

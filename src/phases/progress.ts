@@ -1,5 +1,5 @@
 import type { Finding } from "../core/findings.js";
-import type { Sifted } from "../core/waivers.js";
+import type { Sifted, Waiver } from "../core/waivers.js";
 import type { Inspection } from "../gates/inspect.js";
 import type { Receipt, Verdict } from "../gates/receipt/receipt.js";
 import type { Snapshot } from "../workspace/trees.js";
@@ -43,15 +43,33 @@ export interface Progress {
   declaredTests: Record<string, string>;
   declaredPaths: Record<string, string>;
   approvals: Record<string, Receipt["approvals"][number]>;
+  /** The waivers that a workflow's own findings have used, by finding. */
+  waivers: Record<string, Waiver>;
 }
 
 export type Effects = Partial<Progress>;
 
-const MERGED = ["artifacts", "ownFiles", "conversations", "declaredTests", "declaredPaths", "approvals"] as const;
+const MERGED = [
+  "artifacts",
+  "ownFiles",
+  "conversations",
+  "declaredTests",
+  "declaredPaths",
+  "approvals",
+  "waivers",
+] as const;
 
 export const startingFrom = (head: Snapshot): Progress => ({
   head,
-  ...{ artifacts: {}, ownFiles: {}, conversations: {}, declaredTests: {}, declaredPaths: {}, approvals: {} },
+  ...{
+    artifacts: {},
+    ownFiles: {},
+    conversations: {},
+    declaredTests: {},
+    declaredPaths: {},
+    approvals: {},
+    waivers: {},
+  },
 });
 
 /** Records gain entries, so that parallel phases keep each other's; all else is replaced. */

@@ -28,6 +28,10 @@ export function describeFindings(findings: readonly Finding[]): string {
 
 const isReport = (value: object): value is Report => "passed" in value && "findings" in value;
 
+/** Whether an agent's input sends work back to it. */
+export const sendsBack = (input: unknown): boolean =>
+  [input].flat().some((each) => isReport(Object(each)) && !Object(each).passed);
+
 /** Text stays text, a report becomes its findings, and anything else is JSON. */
 export function describeInput(input: unknown): string {
   if (input === undefined || input === null) return "";
@@ -59,19 +63,24 @@ export interface Briefing {
   artifactFolder: string;
   /** The agent is a judge: it gets nothing that another agent wrote. */
   blind: boolean;
+  /** It can write in its workspace, and nothing of that is kept. */
+  scratch: boolean;
+  /** The hand-off files in its folder. */
+  given: string[];
   instructions?: string;
   input?: unknown;
   /** What people have said to the running work. */
   notes: string[];
 }
 
-function whereToWrite({ role, artifactFolder, blind }: Briefing, artifacts: string[]): string {
+function whereToWrite({ role, artifactFolder, blind, scratch, given }: Briefing): string {
   const scope = role.writes.includes("**") ? "" : `You may change only these files: ${role.writes.join(", ")}.`;
-  const handOff = `Files for later steps go in ${artifactFolder}; list the ones you write under "artifacts".`;
-  const earlier = artifacts.length > 0 ? `Read what earlier steps left there: ${artifacts.join(", ")}.` : "";
-  return [role.writes.length > 0 ? scope : "The repository is read-only.", ...(blind ? [] : [handOff, earlier])].join(
-    " ",
-  );
+  const handOff = `Artefacts (files for later steps) go in ${artifactFolder}; list the ones you write under "artifacts".`;
+  const earlier = given.length > 0 ? `Read what earlier steps left there: ${given.join(", ")}.` : "";
+  const none = scratch
+    ? "Your working folder is a scratch copy: what you change in it is thrown away."
+    : "The repository is read-only.";
+  return [role.writes.length > 0 ? scope : none, ...(blind ? [] : [handOff, earlier])].join(" ");
 }
 
 /** An agent's first message. What is the same in every call comes first, for the providers' caches. */
@@ -85,7 +94,7 @@ export async function openingPrompt(execution: Execution, briefing: Briefing): P
     section("The project's conventions", await conventionsOf(execution)),
     section("Checks", writes && checks && `These will be run on a clean copy of your files:\n\n${fenced(checks)}`),
     section("Your answer", answerFormat(briefing.schema)),
-    section("Files", whereToWrite(briefing, Object.keys(progress.artifacts))),
+    section("Files", whereToWrite(briefing)),
     section("Task", parts.task),
     section("Since then, the person who asked has said", joined(parts.options.revision, ...briefing.notes)),
     section("Already failing before any change", inherited ? `Fix these if the task covers them.\n\n${inherited}` : ""),
