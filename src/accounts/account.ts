@@ -32,6 +32,9 @@ export interface Need {
 export interface Account {
   /** Who pays, such as "on your subscription". */
   billing: string;
+  subscription?: boolean;
+  /** Where `billing` says more than who pays: the one account that pays for a model. */
+  payerOf?(model: string | undefined): Account;
   access(need: Need): Access | Promise<Access>;
 }
 
@@ -83,5 +86,9 @@ export function choose(
     );
   }
   if (wanted || !found.subscription || !found.key) return account;
-  return { ...account, billing: `${account.billing} (not the API key; providers.${name}.account: key would use it)` };
+  return {
+    ...account,
+    payerOf: () => account,
+    billing: `${account.billing} (not the API key; providers.${name}.account: key would use it)`,
+  };
 }

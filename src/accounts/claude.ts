@@ -47,6 +47,7 @@ function onSubscription(env: NodeJS.ProcessEnv, login: Login): Account | undefin
   if (!given && !login.read()) return undefined;
   return {
     billing: `on your subscription${at(env.ANTHROPIC_BASE_URL)}`,
+    subscription: true,
     async access(need) {
       const { access, outdated } = given ? { access: given, outdated: () => false } : await accessToken(login, need);
       const hosts = [hostOf(env.ANTHROPIC_BASE_URL || API)];

@@ -66,6 +66,7 @@ function onSubscription(config: Json, provider: Json | undefined, login: Login):
   const baseUrl = string(provider?.base_url ?? config.openai_base_url);
   return {
     billing: `on your ChatGPT subscription${at(baseUrl)}`,
+    subscription: true,
     async access(need) {
       const { access, outdated } = await accessToken(login, need);
       const { id_token, account_id } = record(readJson(login.path).tokens);

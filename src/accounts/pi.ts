@@ -70,6 +70,7 @@ function onKey(source: Source, stored: Json): Account | undefined {
 function onSubscription(source: Source, login: Login): Account {
   return {
     billing: `on your ${source.id} subscription${at(string(source.own.baseUrl))}`,
+    subscription: true,
     async access(need) {
       const { access, outdated } = await accessToken(login, need);
       // With a distant expiry, pi in the sandbox never tries to renew it.

@@ -55,5 +55,9 @@ export function headerFor(api: string): KeyHeader | undefined {
 /** An account for a CLI in which the model decides the vendor, and so who pays. `accountFor` throws what is missing. */
 export function byModel({ models }: Owner, accountFor: (model: string | undefined) => Account): Account {
   const billings = (models?.length ? models : [undefined]).map((model) => accountFor(model).billing);
-  return { billing: [...new Set(billings)].join(" and "), access: (need) => accountFor(need.model).access(need) };
+  return {
+    billing: [...new Set(billings)].join(" and "),
+    payerOf: accountFor,
+    access: (need) => accountFor(need.model).access(need),
+  };
 }

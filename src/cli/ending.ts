@@ -5,7 +5,19 @@ import { indent, inert, oneLine, table, type Terminal, TONES } from "./terminal.
 const FINDINGS_SHOWN = 12;
 
 /** What a person would type next, and why. */
-export function nextSteps({ run, work, workflow, status, branch, commit, findings, wait, error }: Result): string[][] {
+export function nextSteps({
+  run,
+  work,
+  workflow,
+  status,
+  branch,
+  commit,
+  findings,
+  wait,
+  error,
+  limit,
+  reason,
+}: Result): string[][] {
   const [open] = findings.filter(({ blocking }) => blocking);
   const waive = open ? [[`jidoka waive ${run} ${open.id} --class intended --reason "…"`, "accept a finding"]] : [];
   const diff = commit ? [[`jidoka diff ${run}`, "read the change"]] : [];
@@ -18,6 +30,9 @@ export function nextSteps({ run, work, workflow, status, branch, commit, finding
       [resume[0] ?? "", "go on, once that is mended"],
       [retry[0] ?? "", "start again with a changed config"],
     ];
+  if (limit === "budget")
+    return [...diff, [/jidoka resume .*$/.exec(reason)?.[0] ?? `jidoka resume ${run}`, "spend more"]];
+  if (limit) return [[resume[0] ?? "", limit === "login" ? "go on, once the login or credit is mended" : "try again"]];
   if (wait?.for === "approval")
     return [[`jidoka approve ${run}`, "say yes"], [`jidoka reject ${run} --reason "…"`, "say no"], resume];
   if (wait?.for === "waiver") return [...diff, ...waive, resume];

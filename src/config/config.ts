@@ -17,6 +17,7 @@ export const DEFAULT_LIMITS = {
   idleTimeout: 10 * MINUTE,
   checkTimeout: 30 * MINUTE,
   fallbackAfter: 15 * MINUTE,
+  backOff: MINUTE,
 };
 
 export const DEFAULT_REVIEW = {
@@ -70,4 +71,6 @@ export interface Config {
   limits: Limits;
   review: typeof DEFAULT_REVIEW & { lenses: Lens[] };
   sandbox: SandboxSettings;
+  /** On this machine, over all runs. */
+  checksAtOnce?: number;
 }

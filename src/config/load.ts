@@ -91,6 +91,12 @@ async function promptOf(name: string, { repository }: Files, read: ReadFile): Pr
   throw repository.fault(["roles", name], `unknown role "${name}".${suggest(name, Object.keys(ROSTER))} ${own}`);
 }
 
+/** It is the user who pays, so a repository can lower their budgets and never raise them. */
+const tighter = (user: UserFile["limits"] = {}, repository: RepositoryFile["limits"] = {}) =>
+  Object.fromEntries(
+    Object.entries(user).map(([key, most]) => [key, Math.min(most, repository[key as keyof typeof user] ?? most)]),
+  );
+
 export async function loadConfig({ read, checkout, env, firstProvider }: ConfigSource): Promise<LoadedConfig> {
   const files = { repository: await loadRepositoryFile(read), user: loadUserFile(env) };
   const [file, user] = [files.repository.value, files.user.value];
@@ -135,7 +141,8 @@ export async function loadConfig({ read, checkout, env, firstProvider }: ConfigS
     trust: file.trust ?? [],
     providers,
     roles,
-    limits: { ...DEFAULT_LIMITS, ...file.limits },
+    limits: { ...DEFAULT_LIMITS, ...file.limits, ...tighter(user.limits, file.limits) },
+    checksAtOnce: user.serve?.checks,
     review: { ...review, lenses },
     sandbox: { ...sandbox, read: [...(user.sandbox?.read ?? []), ...(file.sandbox?.read ?? [])].map(hostPath) },
   };

@@ -53,14 +53,7 @@ const service = section({ run: command, image: text, ready: command, env: variab
 const dollars = z.number().positive();
 const rubric = z.record(name, text);
 
-const limits = section({
-  attempts: count.min(1),
-  corrections: count,
-  checkpoints: count,
-  agentTimeout: duration,
-  idleTimeout: duration,
-  checkTimeout: duration,
-  fallbackAfter: duration,
+const budgets = {
   usdPerRun: dollars,
   usdPerWork: dollars,
   usdPerDay: dollars,
@@ -70,6 +63,18 @@ const limits = section({
   callsPerRun: count,
   callsPerWork: count,
   callsPerDay: count,
+};
+
+const limits = section({
+  attempts: count.min(1),
+  corrections: count,
+  checkpoints: count,
+  agentTimeout: duration,
+  idleTimeout: duration,
+  checkTimeout: duration,
+  fallbackAfter: duration,
+  backOff: duration,
+  ...budgets,
 });
 
 const review = section({
@@ -112,7 +117,31 @@ export const repositoryFile = section({
   review,
 });
 
-export const userFile = section({ ...shared, roles: z.record(name, section(model)) });
+const serve = section({
+  parallel: count.min(1),
+  perRepository: count.min(1),
+  checks: count.min(1),
+  awaitingReview: count.min(1),
+  recoveries: count,
+  drain: duration,
+  keepAwake: z.boolean(),
+});
+
+const schedule = section({ timezone: text, workflow: text, base: text }).extend({
+  cron: text,
+  repository: text,
+  task: command,
+});
+
+export const userFile = section({
+  ...shared,
+  limits: section(budgets),
+  serve,
+  schedules: z.record(name, schedule),
+  notify: section({ webhook: z.url({ protocol: /^https?$/ }), command }),
+  disk: section({ cap: size, keep: duration }),
+  roles: z.record(name, section(model)),
+});
 
 export type RepositoryFile = z.infer<typeof repositoryFile>;
 export type UserFile = z.infer<typeof userFile>;

@@ -20,6 +20,9 @@ export type Wait =
   /** A quota reset, a back-off or a poll: no person is needed. */
   | { for: "time"; until: number; cause: string };
 
+/** What a blocked run ran into, where that is no fault of its work and would stop the next run too. */
+export type Limit = "budget" | "login" | "quota";
+
 /** How one execution of a run ended. */
 export interface Stop {
   status: Exclude<RunStatus, "queued" | "running">;
@@ -27,6 +30,7 @@ export interface Stop {
   findings?: Finding[];
   branch?: string;
   wait?: Wait;
+  limit?: Limit;
   /** Set when usage, config or the environment is at fault, and not the work. */
   error?: { code: string; message: string };
 }
@@ -48,6 +52,7 @@ export interface Result {
   createdAt: string;
   updatedAt: string;
   error?: Stop["error"];
+  limit?: Limit;
 }
 
 const EXIT_CODES: Record<RunStatus, number> = {

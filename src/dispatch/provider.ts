@@ -3,6 +3,7 @@ import { cliLauncher, commandLauncher, findCli } from "../accounts/programs.js";
 import { pick } from "../agents/json.js";
 import { type CliType, SUPPORT } from "../agents/support.js";
 import type { Translator } from "../agents/translator.js";
+import { digest } from "../core/hash.js";
 import { secretsIn } from "../core/redact.js";
 import type { ProviderSettings, ProviderType } from "../core/settings.js";
 import { findProgram } from "../system/files.js";
@@ -19,6 +20,9 @@ const MODULES: Record<CliType, () => Promise<Modules>> = {
   gemini: () => Promise.all([import("../agents/gemini.js"), import("../accounts/google.js")]),
   antigravity: () => Promise.all([import("../agents/antigravity.js"), import("../accounts/google.js")]),
 };
+
+/** Each of these can lead a CLI to another login. */
+const LOGIN_FOLDERS = ["HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "PI_CODING_AGENT_DIR"];
 
 async function openCli(type: CliType, owner: Owner, host: ProviderHost) {
   const path = findCli(type, owner, host.repository);
@@ -42,6 +46,13 @@ export async function openProvider(name: string, settings: ProviderSettings, hos
   return {
     name,
     billing: `${parts.support?.title ?? `The command "${name}"`}, ${parts.account.billing}`,
+    accountFor(model) {
+      const account: Account = parts.account;
+      const { billing, subscription } = account.payerOf?.(model) ?? account;
+      const logins = pick(host.env, LOGIN_FOLDERS);
+      const id = digest([settings.type, settings.argv, billing, agent.env, logins]);
+      return { id, billed: !subscription, metered: settings.type !== "command" };
+    },
     call: (call) => callAgent(agent, call),
   };
 }

@@ -52,6 +52,8 @@ export interface Provider {
   readonly name: string;
   /** Who pays, in words for the user, such as "Claude Code, on your subscription". */
   readonly billing: string;
+  /** The account that pays for a model. Its id is the same in every repository. An unmetered one reports no usage. */
+  accountFor(model: string | undefined): { id: string; billed: boolean; metered: boolean };
   /** One call, from spawn until nothing of it is alive. A model's failure is an ending, never a throw. */
   call(call: AgentCall): Promise<AgentOutcome>;
 }

@@ -20,7 +20,7 @@ export const busy = ({ id, owner }: RunRow): JidokaError =>
 export async function claim(ledger: Ledger, run: RunRow): Promise<RunRow | undefined> {
   if (hasLiveOwner(run)) return undefined;
   return ledger.transaction().execute(async (transaction) => {
-    const move = { to: "running" as const, actor: CODE, reason: "", changes: { owner: thisProcess() } };
+    const move = { to: "running" as const, actor: CODE, reason: "", changes: { owner: thisProcess(), served: 0 } };
     const moved = await transition(transaction, { ...run, status: statusOf(run) }, move);
     return moved && getRun(transaction, run.id);
   });

@@ -134,7 +134,7 @@ export async function submit(factory: Factory, { config, workflow, equipment }: 
           sandbox: sandbox.type,
         },
         ...{ status, reason: "", base: options.base.commit, head: options.start?.head?.commit, findings: "[]" },
-        ...{ owner: queued ? null : thisProcess(), epoch: 1, created_at: now, updated_at: now },
+        ...{ owner: queued ? null : thisProcess(), served: queued ? 1 : 0, epoch: 1, created_at: now, updated_at: now },
       })
       .execute();
     await appendEvents(ledger, [

@@ -1,8 +1,9 @@
 import { realpathSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import type { CheckSettings } from "../core/settings.js";
 import { remove } from "../system/files.js";
-import { lock } from "../system/lock.js";
+import { lock, lockAny } from "../system/lock.js";
 import { fromRaw } from "../workspace/raw-path.js";
 import type { Snapshot } from "../workspace/trees.js";
 import type { Workspace } from "../workspace/workspace.js";
@@ -88,6 +89,11 @@ export async function runCheck(
     if (prepared.exitCode !== 0) return { ...prepared, command: config.prepare };
   }
   using _alone = check.exclusive ? await lock(join(stateFolder, "locks/exclusive-check"), signal) : undefined;
+  const turns = config.checksAtOnce ?? Math.max(4, availableParallelism());
+  using _turn = await lockAny(
+    Array.from({ length: turns }, (_, turn) => join(stateFolder, `locks/check-${turn}`)),
+    signal,
+  );
   notice(`$ ${check.run}`);
   const { report, ...result } = await runReported(context, check, workspace, logFile, only);
   if (!report) return result;

@@ -21,6 +21,7 @@ const MIGRATIONS: ((types: ColumnTypes) => string)[] = [
       workflow text not null, definition text not null, options text not null, sandbox text not null,
       status text not null, reason text not null, base text not null, head text, branch text, findings text not null,
       wait text, error text, wake_at bigint, owner text, epoch integer not null, cancelled_by text,
+      stopped_by text, served integer not null default 0, recoveries integer not null default 0,
       created_at bigint not null, updated_at bigint not null);
     create index runs_by_work on runs (work, seq);
     create index runs_by_repository on runs (repository, seq);
@@ -36,10 +37,17 @@ const MIGRATIONS: ((types: ColumnTypes) => string)[] = [
       id text primary key, run text not null, work text not null, repository text not null, phase text not null,
       role text not null, provider text not null, model text, ending text, tokens bigint, usd ${float},
       estimated integer not null, context_tokens bigint, context_window bigint, started_at bigint not null,
-      ended_at bigint);
+      ended_at bigint, account text not null, billed integer not null, epoch integer not null,
+      reserved_usd ${float} not null, reserved_tokens bigint not null);
     create index calls_by_run on calls (run);
     create index calls_by_work on calls (work);
     create index calls_by_time on calls (started_at);
+    create table pauses (
+      account text not null, cause text not null, provider text not null, message text not null,
+      ends_at bigint not null, primary key (account, cause));
+    create table quota_windows (
+      account text not null, name text not null, provider text not null, used ${float} not null, resets_at bigint,
+      seen_at bigint not null, primary key (account, name));
     create table decisions (
       id ${serial}, kind text not null, repository text not null, work text, run text, subject text not null,
       actor text not null, reason text not null, detail text not null, time bigint not null);

@@ -1,6 +1,6 @@
 import type { Generated, Kysely } from "kysely";
 import type { Lane, PhaseStatus } from "../core/events.js";
-import type { RunStatus } from "../core/result.js";
+import type { Limit, RunStatus } from "../core/result.js";
 
 /** Times are epoch milliseconds. Columns typed `Json` hold JSON text. */
 type Json = string;
@@ -46,6 +46,11 @@ export interface Tables {
     owner: string | null;
     epoch: number;
     cancelled_by: string | null;
+    stopped_by: Limit | null;
+    /** 1 while it is in the hands of the queue, with nobody watching it. */
+    served: Generated<number>;
+    /** How often a server has picked it up after an interruption. */
+    recoveries: Generated<number>;
     created_at: number;
     updated_at: number;
   };
@@ -81,15 +86,31 @@ export interface Tables {
     tokens: number | null;
     usd: number | null;
     estimated: number;
+    account: string;
+    /** 0 on a subscription. */
+    billed: number;
+    /** The run's, when the call began. */
+    epoch: number;
+    reserved_usd: number;
+    reserved_tokens: number;
     context_tokens: number | null;
     context_window: number | null;
     started_at: number;
     ended_at: number | null;
   };
+  pauses: { account: string; cause: string; provider: string; message: string; ends_at: number };
+  quota_windows: {
+    account: string;
+    name: string;
+    provider: string;
+    used: number;
+    resets_at: number | null;
+    seen_at: number;
+  };
   /** A person's authority. */
   decisions: {
     id: Generated<number>;
-    kind: "approval" | "rejection" | "waiver" | "note";
+    kind: "approval" | "rejection" | "waiver" | "note" | "budget";
     repository: string;
     /** Null for a decision that holds in the whole project. */
     work: string | null;

@@ -3,19 +3,20 @@ import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import type { AgentEnding } from "../core/agent-events.js";
 import type { RoleSettings } from "../core/settings.js";
-import { clip } from "../core/text.js";
+import { clip, fenced } from "../core/text.js";
+import { isSetback } from "../dispatch/quota.js";
 import type { Workspace } from "../workspace/workspace.js";
 import { callAgent } from "./call-agent.js";
 import type { Phase } from "./phase.js";
 import type { ConversationRecord } from "./progress.js";
 import { ASK_FOR_CHECKPOINT, GO_ON, joined, section } from "./prompt.js";
+import { availableRole, noteSetback, type SetbackState } from "./providers.js";
 import { Halt } from "./stops.js";
 
-const BACK_OFF_MS = 30_000;
-const MOST_BACK_OFFS = 5;
+const TAKE_OVER = "Its provider stopped answering. Whatever it changed is in your working folder: see `git status`.";
 
 /** What lets an agent phase go on after its process has died. */
-export interface ConversationState {
+export interface ConversationState extends SetbackState {
   conversation: ConversationRecord | null;
   /** The conversation has had this phase's opening prompt. */
   briefed: boolean;
@@ -27,7 +28,8 @@ export interface ConversationState {
   cutShort: boolean;
   checkpoint: string;
   checkpoints: number;
-  backOffs: number;
+  /** What the agent last said before its provider turned it away. */
+  lastWords: string;
   calls: number;
 }
 
@@ -54,40 +56,34 @@ export class Conversation {
     const { phase } = this;
     for (let lost = 0; ;) {
       if (typeof phase.state.answer === "string") return { answer: phase.state.answer };
-      const ending = await this.#call(this.setting.role);
+      const current = phase.state.briefed ? phase.state.conversation?.provider : undefined;
+      const role = await availableRole(phase.execution.parts, this.setting.role, current);
+      if (role.provider !== (current ?? this.setting.role.provider)) {
+        const text = `The ${this.setting.roleName} goes to ${role.provider}, since its provider has a long wait.`;
+        phase.emit({ type: "agent", event: { type: "notice", text } });
+      }
+      const ending = await this.#call(role);
       phase.execution.parts.signal.throwIfAborted();
       if (ending.kind === "answered") return { answer: ending.text };
-      if (ending.kind === "unknown-conversation" && lost++ === 0) {
+      if (ending.kind === "interrupted") throw new Halt({ status: "interrupted", reason: ending.message });
+      if (isSetback(ending)) await noteSetback(phase, role, ending);
+      else if (ending.kind === "unknown-conversation" && lost++ === 0) {
         phase.notice("The conversation was not saved, so a fresh one starts on the same files.");
         phase.state.conversation = null;
-      } else if (ending.kind !== "context-full" || !(await this.#checkpoint())) {
-        await this.#haltIfPassing(ending);
+      } else if (ending.kind !== "context-full" || !(await this.#checkpoint(role))) {
         return { fault: ending.message, kind: ending.kind };
       }
     }
   }
 
-  async #haltIfPassing(ending: AgentEnding): Promise<void> {
-    if (ending.kind === "interrupted") throw new Halt({ status: "interrupted", reason: ending.message });
-    const provider = this.setting.role.provider;
-    if (ending.kind === "auth")
-      throw new Halt({ status: "blocked", reason: `${provider} needs you: ${ending.message}` });
-    if (ending.kind !== "quota" && ending.kind !== "overloaded") return;
-    const backOffs = (this.phase.state.backOffs ?? 0) + 1;
-    const reason = `${provider} is ${ending.kind === "quota" ? "out of quota" : "overloaded"}: ${ending.message}`;
-    await this.phase.remember({ backOffs: backOffs % (MOST_BACK_OFFS + 1) });
-    if (backOffs > MOST_BACK_OFFS) throw new Halt({ status: "blocked", reason });
-    const until = (ending.kind === "quota" && ending.resetsAt) || Date.now() + BACK_OFF_MS * 2 ** backOffs;
-    throw new Halt({ status: "waiting", reason, wait: { for: "time", until, cause: ending.kind } });
-  }
-
   /** Hands over to a fresh conversation, if the bound allows another. */
-  async #checkpoint(): Promise<boolean> {
-    const { phase, setting } = this;
+  async #checkpoint(role: RoleSettings): Promise<boolean> {
+    const { phase } = this;
     const checkpoints = (phase.state.checkpoints ?? 0) + 1;
     if (checkpoints > phase.execution.parts.config.limits.checkpoints) return false;
-    const ending = await this.#call({ ...setting.role, contextBudget: undefined }, ASK_FOR_CHECKPOINT);
+    const ending = await this.#call({ ...role, contextBudget: undefined }, ASK_FOR_CHECKPOINT);
     phase.execution.parts.signal.throwIfAborted();
+    if (isSetback(ending)) return noteSetback(phase, role, ending).then(() => true);
     const checkpoint =
       ending.kind === "answered" ? clip(ending.text, 16_000) : "It left no checkpoint: see `git diff HEAD`.";
     phase.notice(`The context is full: starting afresh from checkpoint ${checkpoints}.`);
@@ -96,11 +92,17 @@ export class Conversation {
   }
 
   #message(continuing: boolean): string {
-    const { briefed, pending, cutShort, checkpoint } = this.phase.state;
+    const { briefed, pending, cutShort, checkpoint, lastWords } = this.phase.state;
     if (continuing && briefed && pending) return pending;
     const handOver = section("An earlier agent began this step and left this checkpoint", checkpoint);
+    // A judge starts afresh: half a verdict would only sway it.
+    const inherits = !continuing && this.setting.role.writes.length > 0 && lastWords !== undefined;
+    const handOff = section(
+      "You take over this step from another agent",
+      inherits && joined(TAKE_OVER, lastWords && `It last said:\n${fenced(lastWords)}`),
+    );
     // The opening is repeated after an interruption, which may have come before the transcript had it.
-    return joined(this.setting.opening, handOver, cutShort ? GO_ON : "", pending ?? "");
+    return joined(this.setting.opening, handOver, handOff, cutShort ? GO_ON : "", pending ?? "");
   }
 
   async #call(role: RoleSettings, aside?: string): Promise<AgentEnding> {
@@ -132,10 +134,14 @@ export class Conversation {
       },
       before: { conversation, briefed: true, cutShort: true, calls: (state.calls ?? 0) + 1 },
       onConversation: named,
-      after: ({ conversationId, ending }) => ({
+      after: ({ conversationId, ending }, said) => ({
         ...named(conversationId),
+        ...(isSetback(ending) && {
+          calls: state.calls ?? 0,
+          lastWords: said && !ending.message.includes(said) ? said : (state.lastWords ?? ""),
+        }),
         ...(ending.kind === "answered" &&
-          !aside && { answer: ending.text, pending: null, cutShort: false, backOffs: 0 }),
+          !aside && { answer: ending.text, pending: null, cutShort: false, setbacks: {}, lastWords: undefined }),
       }),
     });
     return ending;

@@ -1,6 +1,8 @@
 import { createReadStream } from "node:fs";
 import { resolve } from "node:path";
 import { JidokaError, messageOf } from "../../core/errors.js";
+import { readGrant } from "../../dispatch/budget.js";
+import { grantBudget } from "../../factory/cost.js";
 import { cancel as cancelRun, latestUnfinished, planRetry, takeOver } from "../../factory/continue.js";
 import { actorFor } from "../../factory/decide.js";
 import { resultOf } from "../../factory/results.js";
@@ -51,11 +53,17 @@ export async function run(session: Session, [typed]: [string?], flags: RunFlags)
   return conclude(session, await carryOut(session, { plan: planned, order }));
 }
 
-export async function resume(session: Session, [id]: [string?]): Promise<number> {
+export async function resume(
+  session: Session,
+  [id]: [string?],
+  { budget = [] }: { budget?: string[] },
+): Promise<number> {
+  const grants = budget.map(readGrant);
   const factory = await session.factory();
   const found = await (id === undefined
     ? latestUnfinished(factory, await session.repository())
     : findRun(factory.ledger, id));
+  for (const grant of grants) await grantBudget(factory, found, grant);
   const mine = await takeOver(factory, found);
   if (!mine) return conclude(session, await resultOf(factory, found));
   announce(session, mine, []);

@@ -18,6 +18,9 @@ export const WORKING: CommandSpec[] = [
   {
     usage: "resume [run]",
     summary: "go on with a stopped run; by default this repository's latest",
+    options: {
+      "--budget <amount...>": "this run's new total, in place of its limits: 40 (dollars), 5Mtokens or 20calls",
+    },
     load: async () => (await actions()).resume,
   },
   {
