@@ -6,6 +6,7 @@ import { applyWaivers } from "../core/waivers.js";
 import { runAcceptance } from "../delivery/commit.js";
 import { runCheckPhase, waiversInForce } from "../phases/check-phase.js";
 import type { Execution } from "../phases/execution.js";
+import { clipShown, render } from "../phases/person-phase.js";
 import { runWorkflow } from "./run.js";
 import type { Workflow } from "./workflow.js";
 
@@ -50,5 +51,7 @@ export async function conclude(execution: Execution, workflow: Workflow): Promis
   while (execution.running.size > 0) await Promise.allSettled(execution.running).then(() => new Promise(setImmediate));
   if (execution.stop) return execution.stop;
   const { accepted, reason = "", blocked, findings = execution.latestReport?.findings } = conclusion;
-  return accepted === true ? accept(execution, reason) : { status: blocked ? "blocked" : "rejected", reason, findings };
+  const shown = clipShown(await render(execution, conclusion.show));
+  if (accepted === true) return { ...(await accept(execution, reason)), shown };
+  return { status: blocked ? "blocked" : "rejected", reason, findings, shown };
 }

@@ -1,6 +1,6 @@
 import type { Finding } from "../core/findings.js";
 import { describeCost, type Result, settle } from "../core/result.js";
-import { indent, inert, oneLine, table, type Terminal, TONES } from "./terminal.js";
+import { inert, oneLine, table, type Terminal, TONES } from "./terminal.js";
 
 const FINDINGS_SHOWN = 12;
 
@@ -33,8 +33,11 @@ export function nextSteps({
   if (limit === "budget")
     return [...diff, [/jidoka resume .*$/.exec(reason)?.[0] ?? `jidoka resume ${run}`, "spend more"]];
   if (limit) return [[resume[0] ?? "", limit === "login" ? "go on, once the login or credit is mended" : "try again"]];
-  if (wait?.for === "approval")
-    return [[`jidoka approve ${run}`, "say yes"], [`jidoka reject ${run} --reason "…"`, "say no"], resume];
+  const answers = [
+    [`jidoka approve ${run}`, "say yes"],
+    [`jidoka reject ${run} --reason "…"`, "say no"],
+  ];
+  if (wait?.for === "approval") return [...diff, ...answers, ...waive, resume];
   if (wait?.for === "waiver") return [...diff, ...waive, resume];
   if (status === "accepted")
     return branch
@@ -56,6 +59,9 @@ export function findingLines(terminal: Terminal, findings: Finding[], most = FIN
   return findings.length > most ? [...lines, `  … and ${findings.length - most} more`] : lines;
 }
 
+/** Text for a person to read, set apart from jidoka's own words. */
+export const quoted = (text: string): string => inert(text).replace(/^/gm, "  │ ");
+
 /** The last lines of a run: what happened, and what to type next. */
 export function endingLines(terminal: Terminal, result: Result, allFindings = false): string[] {
   const { banner, tone } = settle(result);
@@ -68,8 +74,9 @@ export function endingLines(terminal: Terminal, result: Result, allFindings = fa
     ...(wait?.for === "time" ? [["goes on", new Date(wait.until).toLocaleString()]] : []),
   ];
   const steps = table(nextSteps(result).map(([command = "", why]) => [command, `# ${why}`]));
+  const shown = wait?.for === "approval" ? wait.shown : result.shown;
   return [
-    ...(wait?.for === "approval" ? ["", indent(inert(wait.shown), "  │ ")] : []),
+    ...(shown ? ["", quoted(shown)] : []),
     "",
     `${terminal.paint("bold", terminal.paint(TONES[tone], banner))}  ${inert(reason)}`,
     ...findingLines(terminal, findings, allFindings ? Infinity : undefined),

@@ -5,15 +5,15 @@ import { drive } from "../factory/execute.js";
 import { type Order, type Plan, submit } from "../factory/submit.js";
 import type { RunRow } from "../ledger/runs.js";
 import type { Ask } from "../phases/execution.js";
-import { endingLines } from "./ending.js";
+import { endingLines, quoted } from "./ending.js";
 import { LiveView } from "./live.js";
 import type { Session } from "./session.js";
-import { indent, inert, oneLine } from "./terminal.js";
+import { oneLine } from "./terminal.js";
 
 function askAtTerminal(session: Session, view: LiveView, run: RunRow): Ask {
   return async ({ phase, shown }) => {
     view[Symbol.dispose]();
-    session.err.line(`\n${indent(inert(shown), "  │ ")}\n`);
+    session.err.line(`\n${quoted(shown)}\n`);
     const { createInterface } = await import("node:readline/promises");
     const lines = createInterface({ input: process.stdin, output: process.stderr });
     const closed = new Promise<string>((resolve) => lines.once("close", () => resolve("")));

@@ -31,6 +31,9 @@ export const DEFAULT_REVIEW = {
   } as Record<string, string>,
 };
 
+/** Tokens. It leaves a model with a window of 200,000 the room to write its checkpoint. */
+export const DEFAULT_CONTEXT_BUDGET = 150_000;
+
 /** The roster, with what each role may write. A role that is not listed here is read-only until `writes` says more. */
 export const ROSTER: Record<string, string[]> = {
   planner: [],

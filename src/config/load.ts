@@ -3,7 +3,7 @@ import { JidokaError } from "../core/errors.js";
 import { type CheckSettings, PROVIDER_TYPES, type ProviderSettings, type RoleSettings } from "../core/settings.js";
 import { readText } from "../system/files.js";
 import { packageFile } from "../system/package.js";
-import { type Config, DEFAULT_LIMITS, DEFAULT_REVIEW, ROSTER } from "./config.js";
+import { type Config, DEFAULT_CONTEXT_BUDGET, DEFAULT_LIMITS, DEFAULT_REVIEW, ROSTER } from "./config.js";
 import { detectToolchains, type ReadFile } from "./detect.js";
 import { CONFIG_FILE, userConfigFile, userHome } from "./folders.js";
 import { parseConfigFile, type ParsedFile, suggest } from "./parse.js";
@@ -115,6 +115,7 @@ export async function loadConfig({ read, checkout, env, firstProvider }: ConfigS
     const inherited = (role.provider ?? provider) === provider ? defaults : { thinking: defaults.thinking };
     roles[name] = {
       ...{ provider, mcp: {}, network: [], writes: ROSTER[name] ?? [], ...inherited, ...role },
+      contextBudget: role.contextBudget ?? DEFAULT_CONTEXT_BUDGET,
       extensions: role.extensions?.map(hostPath) ?? [],
       prompt: await promptOf(name, files, read),
     };

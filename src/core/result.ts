@@ -30,6 +30,8 @@ export interface Stop {
   findings?: Finding[];
   branch?: string;
   wait?: Wait;
+  /** What the workflow concluded with, for a person to read: an answer, a report or a plan. */
+  shown?: string;
   limit?: Limit;
   /** Set when usage, config or the environment is at fault, and not the work. */
   error?: { code: string; message: string };
@@ -49,6 +51,7 @@ export interface Result {
   cost: Cost;
   sandbox: string;
   wait: Wait | null;
+  shown?: string;
   createdAt: string;
   updatedAt: string;
   error?: Stop["error"];

@@ -97,7 +97,7 @@ export async function waive(
       });
     }
     const { open } = applyWaivers(JSON.parse(run.findings) as Finding[], await waiversFor(transaction, run));
-    if (run.status === "waiting" && run.wake_at === null && !open.some(({ blocking }) => blocking))
+    if (run.wait !== null && run.wake_at === null && !open.some(({ blocking }) => blocking))
       await wake(transaction, run);
   });
   return waivers;

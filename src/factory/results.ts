@@ -17,6 +17,7 @@ function toResult(run: RunRow, cost: Cost): Result {
     ...{ sandbox: run.sandbox, wait: JSON.parse(run.wait ?? "null") as Wait | null },
     ...{ createdAt: iso(run.created_at), updatedAt: iso(run.updated_at) },
     ...(run.stopped_by && { limit: run.stopped_by }),
+    ...(run.shown && { shown: JSON.parse(run.shown) as string }),
     ...(run.error && { error: JSON.parse(run.error) as Result["error"] }),
   };
 }

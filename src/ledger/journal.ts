@@ -73,12 +73,13 @@ export class Journal {
   }
 
   /** Ends this execution and gives the run up. */
-  async close({ status, reason, findings = [], branch, wait, error, limit }: Stop, actor = CODE): Promise<void> {
+  async close({ status, reason, findings = [], branch, wait, shown, error, limit }: Stop, actor = CODE): Promise<void> {
     this.#closed = true;
     const changes = {
       findings: JSON.stringify(findings),
       branch: branch ?? null,
       wait: wait ? JSON.stringify(wait) : null,
+      shown: shown ? JSON.stringify(shown) : null,
       wake_at: wait?.for === "time" ? wait.until : null,
       stopped_by: limit ?? null,
       error: error ? JSON.stringify(error) : null,

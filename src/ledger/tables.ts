@@ -41,6 +41,8 @@ export interface Tables {
     branch: string | null;
     findings: Json;
     wait: Json | null;
+    /** What the workflow concluded with, for a person to read. */
+    shown: Json | null;
     error: Json | null;
     wake_at: number | null;
     owner: string | null;
