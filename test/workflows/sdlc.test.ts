@@ -1,0 +1,48 @@
+import { describe, expect, test } from "vitest";
+import { testFactory } from "../support/factory.js";
+import { DOCUMENTER, PLANNER, rolesOf } from "./support.js";
+
+const start = (it) => it.run("-w", "sdlc", "Fix the value");
+
+async function approved(it, { run }, ...flags) {
+  expect((await it.jidoka("approve", run, ...flags)).code).toBe(0);
+  return it.jidoka("resume", run);
+}
+
+describe.concurrent("sdlc", () => {
+  test("parks on its plan, redoes a rejected one with the reason, and needs a new approval for that", async () => {
+    await using it = testFactory({ agents: { planner: PLANNER, documenter: DOCUMENTER } });
+    const first = await start(it);
+    expect(first).toMatchObject({ code: 3, status: "waiting", commit: null });
+    expect(first.wait.shown).toContain("Write fixed into value.txt");
+
+    await it.jidoka("reject", first.run, "--reason", "Mention the README");
+    expect((await it.jidoka("approve", first.run)).error.code).toBe("already_decided");
+    const second = await it.jidoka("resume", first.run);
+    expect(second).toMatchObject({ status: "waiting", cost: { agentCalls: 2 } });
+    expect(second.wait.shown).toContain("Mention the README");
+    expect(second.wait.subject).not.toBe(first.wait.subject);
+
+    const result = await approved(it, second, "--reason", "Keep it short");
+    expect(result.status).toBe("accepted");
+    expect(rolesOf(result)).toBe("builder reviewer documenter reviewer");
+    expect(it.git("diff", "--name-only", "main", result.branch)).toBe("README.md\nvalue.txt");
+    expect((await it.prompts(result.run))["attempt 1/build"]).toContain("approved this plan. Keep it short");
+  });
+
+  test("rolls back a documenter's shell write to the code, and keeps the builder's work", async () => {
+    const documenter = `if [ $JIDOKA_ATTEMPT = 1 ]; then echo mine > value.txt; fi; ${DOCUMENTER}`;
+    await using it = testFactory({ agents: { planner: PLANNER, documenter } });
+    const result = await approved(it, await start(it));
+    expect(result.stderr).toMatch(/✗ docs 1\/document .* value.txt is outside what the documenter may write/);
+    expect(it.git("show", `${result.branch}:value.txt`)).toBe("fixed");
+  });
+
+  test("is not judged twice when there is nothing to document", async () => {
+    const documenter = `echo '{"status":"nothing_to_do","summary":"It is all true"}'`;
+    await using it = testFactory({ agents: { planner: PLANNER, documenter } });
+    const result = await approved(it, await start(it));
+    expect(result.status).toBe("accepted");
+    expect(rolesOf(result)).toBe("builder reviewer documenter");
+  });
+});
