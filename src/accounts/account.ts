@@ -13,6 +13,8 @@ export interface Access {
   hosts: string[];
   secrets: string[];
   gateway?: Gateway;
+  /** Where the gateway's upstream lists its models, which tries a key and costs nothing. */
+  modelsPath?: string;
   /** Texts by their path in the conversation's home. They are removed after the call. */
   files?: Record<string, string>;
   /** The user's endpoint settings, in the CLI's own format. */

@@ -30,7 +30,7 @@ export interface Route {
   baseUrl: string;
   key: string;
   headers: Json;
-  reach: { hosts: string[]; secrets: string[]; gateway?: Gateway };
+  reach: { hosts: string[]; secrets: string[]; gateway?: Gateway; modelsPath?: string };
 }
 
 /** The values of the headers that look like credentials. */
@@ -56,10 +56,12 @@ export function route(
     upstream: origin,
     headers: Object.fromEntries(added.map(([name, it]) => [name.toLowerCase(), string(it)])),
   };
+  const path = pathname.replace(/\/$/, "");
+  const version = /\/v\d/.test(path) ? "" : header === "x-goog-api-key" ? "/v1beta" : "/v1";
   return {
-    baseUrl: gatewayUrl.replace(/\/$/, "") + pathname.replace(/\/$/, ""),
+    baseUrl: gatewayUrl.replace(/\/$/, "") + path,
     key: DUMMY_KEY,
     headers: {},
-    reach: { hosts: [], secrets, gateway },
+    reach: { hosts: [], secrets, gateway, modelsPath: `${path}${version}/models` },
   };
 }

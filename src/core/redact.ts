@@ -1,18 +1,10 @@
-const SECRET_NAME = /(^|_)(API_?KEY|KEY|TOKEN|SECRETS?|PASSWORD|PASSWD|PASS|PAT|CREDENTIALS?|AUTH|COOKIE|DSN)(_|$)/i;
-const URL_PASSWORD = /:\/\/[^\s/:@]*:([^\s/@]+)@/;
+export { secretsIn } from "./secret-values.js";
+
 /** Shorter values would match ordinary words. */
-const SHORTEST_SECRET = 8;
+export const SHORTEST_SECRET = 8;
 const MARK = "[redacted]";
-
-const isPath = (value: string) => /^[/~][\w.-]*(\/[\w.@-]+)+$/.test(value);
-
-/** The values in an environment that must never be written down. */
-export function secretsIn(env: Record<string, string | undefined>): string[] {
-  return Object.entries(env).flatMap(([name, value = ""]) => {
-    const password = URL_PASSWORD.exec(value)?.[1];
-    return [...(SECRET_NAME.test(name) && !isPath(value) ? [value] : []), ...(password ? [password] : [])];
-  });
-}
+/** The first and last line of every key. */
+const ARMOUR = /^-----[A-Z ]+-----$/;
 
 /** Replaces known secrets in text: whole, line by line, and as JSON would escape them. */
 export class Redactor {
@@ -23,14 +15,21 @@ export class Redactor {
   }
 
   add(secrets: Iterable<string>): void {
-    const pieces = [...secrets].flatMap((secret) => [secret, ...secret.split("\n").map((line) => line.trim())]);
+    const pieces = [...secrets]
+      .flatMap((secret) => [secret, ...secret.split("\n").map((line) => line.trim())])
+      .filter((piece) => piece.length >= SHORTEST_SECRET && !ARMOUR.test(piece));
     const forms = pieces.flatMap((piece) => [piece, JSON.stringify(piece).slice(1, -1), encodeURIComponent(piece)]);
-    const all = new Set([...this.#forms, ...forms.filter((form) => form.length >= SHORTEST_SECRET)]);
+    const all = new Set([...this.#forms, ...forms]);
     this.#forms = [...all].sort((a, b) => b.length - a.length);
   }
 
   text(text: string): string {
     return this.#forms.reduce((result, form) => result.replaceAll(form, MARK), text);
+  }
+
+  /** Where each known secret first occurs. */
+  find(text: string): { at: number; text: string }[] {
+    return this.#forms.map((form) => ({ at: text.indexOf(form), text: form })).filter(({ at }) => at >= 0);
   }
 
   /** A JSON value with every string in it redacted. */

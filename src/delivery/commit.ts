@@ -1,8 +1,11 @@
+import { faults } from "../core/report.js";
 import { headline } from "../core/text.js";
-import type { Waiver } from "../core/waivers.js";
+import { applyWaivers, type Waiver } from "../core/waivers.js";
 import { RECEIPT_REFS, storeReceipt } from "../gates/receipt/receipt.js";
 import { signingKey } from "../gates/receipt/signing.js";
 import { waiverTrailer } from "../gates/receipt/travelling-waivers.js";
+import { addedSecrets } from "../gates/secrets.js";
+import { waiversInForce } from "../phases/check-phase.js";
 import type { Execution } from "../phases/execution.js";
 import { type Phase, runPhase } from "../phases/phase.js";
 import type { Snapshot } from "../workspace/trees.js";
@@ -42,6 +45,14 @@ async function commitCandidate(
   return { commit: phase.state.commit ?? "", tree };
 }
 
+/** The final gates see only the last tree, and a secret in an earlier commit would be pushed with it. */
+async function refuseSecrets(phase: Phase<CommitState>): Promise<void> {
+  const { repository, options } = phase.execution.parts;
+  const { findings } = await addedSecrets(phase.gateContext, await repository.changes(options.base, phase.input));
+  const { open } = applyWaivers(findings, await waiversInForce(phase.execution, findings));
+  if (open.length > 0) throw faults(open);
+}
+
 /** Makes the files so far a commit of their own in the eventual branch. */
 export function runCommit(execution: Execution, message: string | undefined): Promise<string> {
   const spec = {
@@ -52,6 +63,7 @@ export function runCommit(execution: Execution, message: string | undefined): Pr
   };
   return runPhase(execution, spec, async (phase: Phase<CommitState>) => {
     if (execution.parts.options.rehearse) return phase.input.commit;
+    await refuseSecrets(phase);
     const committed = await commitCandidate(phase, message, []);
     await execution.parts.repository.setOwnRef(phase.ref, committed.commit);
     phase.affect({ committed, commitMessage: "" });

@@ -3,7 +3,7 @@ import type { Receipt } from "../gates/receipt/receipt.js";
 import { costsOfRuns, NO_COST } from "../ledger/calls.js";
 import type { Execution } from "../phases/execution.js";
 
-const GUARDS = ["write boundary", "protected paths", "test reading"];
+const GUARDS = ["write boundary", "protected paths", "test reading", "secrets"];
 
 /** Only what was found in the accepted tree itself is listed. */
 export async function receiptOf({ parts, progress }: Execution, waivers: Waiver[]): Promise<Receipt> {

@@ -7,9 +7,11 @@ import { unknownUsage } from "../agents/common.js";
 import type { Request, Translator } from "../agents/translator.js";
 import type { AgentEnding, Usage } from "../core/agent-events.js";
 import { codeOf, explain } from "../core/errors.js";
-import { Redactor, secretsIn } from "../core/redact.js";
+import type { Redactor } from "../core/redact.js";
+import { secretsIn } from "../core/secret-values.js";
 import type { RoleSettings } from "../core/settings.js";
 import { clip } from "../core/text.js";
+import { describeRefusal } from "../sandbox/network/refusals.js";
 import type { Network } from "../sandbox/sandbox.js";
 import { LogFile } from "../system/log-file.js";
 import { ContextMeter } from "./context-meter.js";
@@ -32,7 +34,8 @@ export interface Agent {
   support: Support | undefined;
   /** The variables that the config passes on. */
   env: Record<string, string>;
-  secrets: string[];
+  /** It learns the secrets of each call. */
+  redactor: Redactor;
 }
 
 export async function callAgent(agent: Agent, call: AgentCall): Promise<AgentOutcome> {
@@ -62,7 +65,7 @@ export async function callAgent(agent: Agent, call: AgentCall): Promise<AgentOut
 }
 
 async function run(agent: Agent, call: AgentCall, access: Access): Promise<AgentOutcome> {
-  const { translator, support } = agent;
+  const { translator, support, redactor } = agent;
   const { sandbox, role, places } = call;
   const paths = {
     workspace: sandbox.pathOf("workspace", places.workspace),
@@ -78,8 +81,7 @@ async function run(agent: Agent, call: AgentCall, access: Access): Promise<Agent
   const invocation = translator.invoke(request);
   const reader = translator.reader(request);
   const servers = Object.values(role.mcp);
-  const redactor = new Redactor([
-    ...agent.secrets,
+  redactor.add([
     ...access.secrets,
     ...servers.flatMap((server) => ("env" in server ? secretsIn(server.env ?? {}) : [])),
   ]);
@@ -126,8 +128,13 @@ async function run(agent: Agent, call: AgentCall, access: Access): Promise<Agent
       env: pick(env, Object.keys(env)),
       network: networkOf(call, access, (text) => supervisor.attempt(() => listener.notice(text))),
       services: call.services,
+      plain: !support,
+      signal: call.signal,
     });
     code = await supervisor.run(child, invocation.stdin, listener, call);
+  } catch (error) {
+    if (error !== call.signal.reason) throw error;
+    return { ending: INTERRUPTED, usage: unknownUsage(), conversationId: listener.conversationId };
   } finally {
     for (const [path] of files) home.clear(path);
   }
@@ -157,8 +164,7 @@ function networkOf({ role, roleName }: AgentCall, access: Access, notice: (text:
     onRefusal(target, reason) {
       if (refused.has(target) || refused.size >= MOST_REFUSALS) return;
       refused.add(target);
-      const entry = target.replace(/^127\.0\.0\.1:/, "localhost:").replace(/(?<!^localhost):443$/, "");
-      notice(`Refused a connection to ${target}: ${reason}. To allow it, set roles.${roleName}.network: [${entry}]`);
+      notice(describeRefusal(target, reason, `roles.${roleName}.network`));
     },
   };
 }

@@ -1,17 +1,15 @@
 import {
-  chmodSync,
   closeSync,
   constants,
   fstatSync,
   lstatSync,
-  mkdirSync,
   openSync,
   readdirSync,
   realpathSync,
   writeFileSync,
 } from "node:fs";
-import { basename, dirname, join } from "node:path";
-import { remove } from "../system/files.js";
+import { join } from "node:path";
+import { makeWay } from "../system/files.js";
 
 const DEEPEST = 4;
 
@@ -25,18 +23,7 @@ export class Home {
 
   /** Makes way for a file, replacing whatever stands where its folders belong. Only while no agent runs. */
   clear(path: string): string {
-    let folder = this.#root;
-    for (const name of dirname(path).split("/")) {
-      folder = join(folder, name);
-      const found = lstatSync(folder, { throwIfNoEntry: false });
-      if (!found?.isDirectory()) {
-        if (found) remove(folder);
-        mkdirSync(folder, { mode: 0o700 });
-      } else if ((found.mode & 0o700) !== 0o700) chmodSync(folder, 0o700);
-    }
-    const file = join(folder, basename(path));
-    remove(file);
-    return file;
+    return makeWay(this.#root, path);
   }
 
   write(path: string, content: string): void {

@@ -4,10 +4,12 @@ import { pick } from "../agents/json.js";
 import { type CliType, SUPPORT } from "../agents/support.js";
 import type { Translator } from "../agents/translator.js";
 import { digest } from "../core/hash.js";
-import { secretsIn } from "../core/redact.js";
+import { Redactor } from "../core/redact.js";
+import { secretsIn, secretsPassedOn } from "../core/secret-values.js";
 import type { ProviderSettings, ProviderType } from "../core/settings.js";
 import { findProgram } from "../system/files.js";
-import { callAgent } from "./call.js";
+import { type Agent, callAgent } from "./call.js";
+import type { Trial } from "./trial.js";
 import type { Provider, ProviderHost } from "./types.js";
 
 type Modules = [{ translator: Translator }, { openAccount(owner: Owner, program: string): Account | Promise<Account> }];
@@ -38,17 +40,26 @@ async function openCommand(owner: Owner, host: ProviderHost) {
   return { translator, launcher, account, support: undefined };
 }
 
-/** Finds a provider's program and account, or throws what is missing. It starts no agent. */
-export async function openProvider(name: string, settings: ProviderSettings, host: ProviderHost): Promise<Provider> {
+async function openAgent(name: string, settings: ProviderSettings, host: ProviderHost): Promise<Agent> {
   const owner = { name, settings, env: host.env, models: host.models };
   const parts = await (settings.type === "command" ? openCommand(owner, host) : openCli(settings.type, owner, host));
-  const agent = { ...parts, env: pick(host.env, settings.env), secrets: secretsIn(host.env) };
+  const { redactor = new Redactor(secretsIn(host.env)) } = host;
+  const env = pick(host.env, settings.env);
+  redactor.add(secretsPassedOn(env));
+  return { ...parts, env, redactor };
+}
+
+const billingOf = (name: string, { support, account }: Agent) =>
+  `${support?.title ?? `The command "${name}"`}, ${account.billing}`;
+
+/** Finds a provider's program and account, or throws what is missing. It starts no agent. */
+export async function openProvider(name: string, settings: ProviderSettings, host: ProviderHost): Promise<Provider> {
+  const agent = await openAgent(name, settings, host);
   return {
     name,
-    billing: `${parts.support?.title ?? `The command "${name}"`}, ${parts.account.billing}`,
+    billing: billingOf(name, agent),
     accountFor(model) {
-      const account: Account = parts.account;
-      const { billing, subscription } = account.payerOf?.(model) ?? account;
+      const { billing, subscription } = agent.account.payerOf?.(model) ?? agent.account;
       const logins = pick(host.env, LOGIN_FOLDERS);
       const id = digest([settings.type, settings.argv, billing, agent.env, logins]);
       return { id, billed: !subscription, metered: settings.type !== "command" };
@@ -68,15 +79,17 @@ export interface ProviderReport {
   warnings: string[];
 }
 
-/** For `doctor`: opens the provider, which throws what is missing, and asks its CLI for its version. */
+/** For `doctor`: opens the provider, and tries its CLI and login in the sandbox if there is one. Throws what is missing. */
 export async function inspectProvider(
   name: string,
   settings: ProviderSettings,
   host: ProviderHost,
+  site?: Pick<Trial, "sandbox" | "signal">,
 ): Promise<ProviderReport> {
-  const { billing } = await openProvider(name, settings, host);
-  if (settings.type === "command") return { billing, version: null, warnings: [] };
-  const { inspectVersion } = await import("../accounts/version.js");
-  const path = findCli(settings.type, { name, settings, env: host.env }, host.repository);
-  return { billing, ...(await inspectVersion(path, SUPPORT[settings.type], host.env)) };
+  const agent = await openAgent(name, settings, host);
+  const billing = billingOf(name, agent);
+  if (!agent.support || !site) return { billing, version: null, warnings: [] };
+  const { tryInSandbox } = await import("./trial.js");
+  const trial = { ...site, stateFolder: host.stateFolder, models: host.models?.length ? host.models : [undefined] };
+  return { billing, ...(await tryInSandbox(agent, agent.support, trial)) };
 }

@@ -1,4 +1,5 @@
 import type { AgentEnding, AgentEvent, Usage } from "../core/agent-events.js";
+import type { Redactor } from "../core/redact.js";
 import type { RoleSettings, ServiceSettings } from "../core/settings.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
 
@@ -10,6 +11,8 @@ export interface ProviderHost {
   repository: string;
   /** The models of the roles that use the provider (undefined for the default). In pi and opencode they decide who pays. */
   models?: (string | undefined)[];
+  /** The caller's own, which then also knows the provider's tokens. */
+  redactor?: Redactor;
 }
 
 export interface Conversation {

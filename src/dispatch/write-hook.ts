@@ -1,18 +1,11 @@
 import { closeSync, fstatSync, readdirSync, readFileSync, writeSync } from "node:fs";
-import picomatch from "picomatch";
 import { quote } from "shell-quote";
 import type { Request } from "../agents/translator.js";
+import { patternsOf } from "../core/globs.js";
 import { packageFile } from "../system/package.js";
 import type { Home } from "./home.js";
 
 const FOLDER = ".jidoka/hooks";
-
-/** Globs as regular expressions, since the hook has no library. A folder's name covers all that is in it. */
-const patternsOf = (globs: string[]): string[] =>
-  globs
-    .map((glob) => glob.replace(/^\.?\/|\/$/g, ""))
-    .flatMap((glob) => (glob ? [glob, `${glob}/**`] : []))
-    .map((glob) => picomatch.makeRe(glob, { dot: true }).source);
 
 /** The pre-tool hook of one call: a copy of assets/hooks in the home, with the role's rules beside it. */
 export class WriteHook implements Disposable {
@@ -24,8 +17,8 @@ export class WriteHook implements Disposable {
   constructor(home: Home, writes: string[], paths: Request["paths"]) {
     const assets = packageFile("assets/hooks");
     for (const name of readdirSync(assets)) home.write(`${FOLDER}/${name}`, readFileSync(`${assets}/${name}`, "utf8"));
-    const allowed = patternsOf(writes.filter((glob) => !glob.startsWith("!")));
-    const excepted = patternsOf(writes.flatMap((glob) => (glob.startsWith("!") ? [glob.slice(1)] : [])));
+    // The hook has no library, so it gets the globs as regular expressions.
+    const [allowed, excepted] = patternsOf(writes).map((patterns) => patterns.map(({ source }) => source));
     home.write(`${FOLDER}/rules.json`, JSON.stringify({ ...paths, writes, allowed, excepted }));
     this.#flag = home.create(`${FOLDER}/context-full`);
     const folder = `${paths.home}/${FOLDER}`;

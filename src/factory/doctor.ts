@@ -7,12 +7,12 @@ import { summarise } from "../core/report.js";
 import { firstInstalledProvider, inspectProvider } from "../dispatch/provider.js";
 import { baseFailures } from "../gates/checks.js";
 import { noChecks } from "../phases/check-phase.js";
-import { openSandbox } from "../sandbox/open.js";
+import { inspectSandbox, type SandboxFacts } from "../sandbox/inspect.js";
 import { remove } from "../system/files.js";
 import { Git } from "../workspace/git.js";
 import { Repository } from "../workspace/repository.js";
 import { Workspaces } from "../workspace/workspaces.js";
-import { equip, providersInUse } from "./equipment.js";
+import { equip, modelsOn, providersInUse } from "./equipment.js";
 import type { Factory } from "./factory.js";
 import { configOf } from "./submit.js";
 
@@ -23,6 +23,14 @@ export interface Diagnosis {
 }
 
 type Said = string | { warning: string };
+
+const warned = (found: string, warnings: string[]): Said =>
+  warnings.length > 0 ? { warning: [found, ...warnings].join("\n") } : found;
+
+function describeSandbox({ type, registries, warnings }: SandboxFacts): Said {
+  const hosts = registries.map((url) => new URL(url).host).join(", ");
+  return warned(type === "none" ? type : `${type}; downloads from ${hosts}`, warnings);
+}
 
 async function gitVersion(factory: Factory): Promise<string> {
   const version = await new Git(factory.stateFolder, factory.env).text(["version"]);
@@ -84,21 +92,19 @@ export async function doctor(
   const config = (await look("config", load, ({ chosen }) => chosen.join("; ") || "read"))?.config;
   if (!config) return;
 
-  const sandbox = await look(
-    "sandbox",
-    () => openSandbox(config.sandbox, { env, stateFolder, hide: [] }),
-    ({ type }) => (type === "none" ? { warning: "none, so agents can reach whatever you can" } : type),
-  );
+  const host = { env, stateFolder, hide: repository ? [repository.root, repository.commonDir] : [] };
+  const facts = await look("sandbox", () => inspectSandbox(config.sandbox, host), describeSandbox);
+  const sandbox = facts?.sandbox;
   for (const [name, settings] of Object.entries(config.providers).filter(([each]) =>
     providersInUse(config).includes(each),
   )) {
     await look(
       `provider ${name}`,
-      () => inspectProvider(name, settings, { env, stateFolder, repository: repository?.root ?? folder }),
-      ({ billing, version, warnings }) => {
-        const found = version ? `${billing} (version ${version})` : billing;
-        return warnings.length > 0 ? { warning: [found, ...warnings].join("\n") } : found;
+      () => {
+        const user = { env, stateFolder, repository: repository?.root ?? folder, models: modelsOn(name, config) };
+        return inspectProvider(name, settings, user, sandbox && { sandbox, signal });
       },
+      ({ billing, version, warnings }) => warned(version ? `${billing} (version ${version})` : billing, warnings),
     );
   }
   if (repository && sandbox)

@@ -1,8 +1,9 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { isAbsolute, join, normalize } from "node:path";
+import { pick } from "../agents/json.js";
 import type { Config } from "../config/config.js";
 import { JidokaError } from "../core/errors.js";
-import { secretsIn } from "../core/redact.js";
+import { secretsInFile, secretsPassedOn } from "../core/secret-values.js";
 import { openProvider } from "../dispatch/provider.js";
 import type { Provider } from "../dispatch/types.js";
 import { openSandbox } from "../sandbox/open.js";
@@ -18,6 +19,9 @@ export interface Equipment {
   sandbox: Sandbox;
   provider(name: string): Promise<Provider>;
 }
+
+/** A larger `copy` file is data, and is not searched for secrets. */
+const LARGEST_SETTINGS = 64 << 10;
 
 const sandboxes = new WeakMap<Factory, Memo<Sandbox>>();
 
@@ -37,16 +41,16 @@ function admitCopies({ redactor }: Factory, { root }: Repository, { copy }: Conf
       const message = `The config lists ${path} under copy, and ${root} has no such file.`;
       throw new JidokaError("bad_config", { message, next: "Make the file, or take it off the list." });
     }
-    if (!/(^|\/)\.env[^/]*$|\.env$/.test(path)) continue;
-    const assignments =
-      readText(join(root, path))?.matchAll(/^\s*(?:export\s+)?(\w+)\s*=\s*["']?(.*?)["']?\s*$/gm) ?? [];
-    redactor.add(secretsIn(Object.fromEntries([...assignments].map(([, name, value]) => [name, value]))));
+    const stats = statSync(join(root, path));
+    if (stats.isFile() && stats.size <= LARGEST_SETTINGS) redactor.add(secretsInFile(readText(join(root, path)) ?? ""));
   }
 }
 
 export async function equip(factory: Factory, repository: Repository, config: Config): Promise<Equipment> {
   admitCopies(factory, repository, config);
-  const host = { env: factory.env, stateFolder: factory.stateFolder, repository: repository.root };
+  const { env, stateFolder, redactor } = factory;
+  redactor.add(Object.values(config.providers).flatMap((each) => secretsPassedOn(pick(env, each.env))));
+  const host = { env, stateFolder, redactor, repository: repository.root };
   const providers = new Memo<Provider>(Infinity);
   const provider = (name: string) =>
     providers.get(name, async () => {

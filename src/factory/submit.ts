@@ -99,7 +99,7 @@ export async function submit(factory: Factory, { config, workflow, equipment }: 
   const { repository, sandbox } = equipment;
   const { options, key, queued } = order;
   const task = factory.redactor.text(order.task);
-  const title = headline((order.title ?? task).replace(/^\s*#+ |\0/g, ""));
+  const title = headline(factory.redactor.text(order.title ?? task).replace(/^\s*#+ |\0/g, ""));
   const [id, now] = [newId(), Date.now()];
   const status = queued ? "queued" : "running";
 

@@ -57,7 +57,7 @@ const jsonParses: Gate = (input) =>
 
 /** `changedFiles` lists all that the role changed since the base, and nothing that is unchanged. */
 const diffMatchesClaims: Gate<Envelope & Pick<Build, "changedFiles">> = ({ envelope, changedFiles, ownFiles }) => {
-  const claimed = new Set(envelope.changedFiles.map((path) => posix.normalize(path).replace(/^\/workspace\//, "")));
+  const claimed = new Set(envelope.changedFiles.map((path) => posix.normalize(path)));
   const [changed, own] = [new Set(changedFiles), new Set(ownFiles)];
   const undeclared = ownFiles.filter((path) => changed.has(path) && !claimed.has(path));
   const invented = [...claimed].filter((path) => !changed.has(path) && !own.has(path));

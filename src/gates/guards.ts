@@ -2,6 +2,7 @@ import { type Finding, finding } from "../core/findings.js";
 import { type Change, readChanges, type Snapshot } from "../workspace/trees.js";
 import type { GateContext } from "./context.js";
 import { protectedEdits } from "./protected.js";
+import { addedSecrets } from "./secrets.js";
 import type { TestReading } from "./tamper/read-tests.js";
 import { mayHoldTests } from "./tamper/test-files.js";
 
@@ -26,10 +27,15 @@ async function readTests({ repository }: GateContext, changes: Change[]): Promis
 
 /** The gates that take milliseconds and apply to every change, so that a cheat costs no check and no review. */
 export async function runGuards(context: GateContext, candidate: Snapshot, changes: Change[]) {
-  const [edits, { findings, tests, unread }] = await Promise.all([
+  const [edits, { findings, tests, unread }, secrets] = await Promise.all([
     protectedEdits(context, candidate, changes),
     readTests(context, changes),
+    addedSecrets(context, changes),
   ]);
   const missing = unread.map(({ path, reason }) => `${path} was not read for tests: ${reason}`);
-  return { findings: [...edits, ...findings] as Finding[], tests, missing };
+  return {
+    findings: [...secrets.findings, ...edits, ...findings] as Finding[],
+    tests,
+    missing: [...missing, ...secrets.missing],
+  };
 }

@@ -158,7 +158,9 @@ async function converse<E extends Envelope>(phase: AgentPhase, spec: AgentSpec<E
     }
     if (refused.length > 0) throw faults(refused);
 
-    const reading = readEnvelope(turn.answer, spec.output);
+    // An agent may name a file by its full path, which means something only in its own sandbox.
+    const answer = turn.answer.replaceAll(`"${sandbox.pathOf("workspace", workspace.path)}/`, '"');
+    const reading = readEnvelope(answer, spec.output);
     const mayCorrect = (phase.state.corrections ?? 0) < corrections;
     let problem: string;
     if ("problem" in reading) {

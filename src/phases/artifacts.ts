@@ -21,7 +21,7 @@ export async function readHandOff({ parts }: Execution, progress: Progress, tree
   const name = [path, artifactName(path)].find((each) => Object.hasOwn(progress.artifacts, each));
   const artifact = name === undefined ? undefined : progress.artifacts[name];
   if (artifact) return getDocument(parts.ledger, artifact.hash);
-  return parts.repository.text(tree, posix.normalize(path).replace(/^\/workspace\//, ""));
+  return parts.repository.text(tree, posix.normalize(path));
 }
 
 /** Keeps a hand-off file. The ledger's copy is the one that later phases get; the run's folder has one for people. */

@@ -69,7 +69,8 @@ export async function callAgent<State>(phase: Phase<State>, request: CallRequest
     if (event.type === "usage") unstored = event.usage;
     // Only between tools, so that an answer that has been paid for is never cut off.
     if (event.type === "tool-ended") record(meter);
-    if (++events <= EVENTS_KEPT) phase.emit({ type: "agent", event });
+    // Notices, such as a refused connection, are few, and are in no other place that `jidoka logs` shows.
+    if (event.type === "notice" || ++events <= EVENTS_KEPT) phase.emit({ type: "agent", event });
     else if (event.type === "tool-started") journal.tell(phase.row.key, { type: "agent", event });
   };
   const limits = { totalMs: config.limits.agentTimeout, idleMs: config.limits.idleTimeout };

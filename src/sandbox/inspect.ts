@@ -10,6 +10,7 @@ import { openRegistryKit } from "./registries/kit.js";
 import type { Sandbox, SandboxHost } from "./sandbox.js";
 
 export interface SandboxFacts {
+  sandbox: Sandbox;
   type: Sandbox["type"];
   /** The origins that setup and builders may download from. */
   registries: string[];
@@ -52,6 +53,7 @@ export async function inspectSandbox(settings: SandboxSettings, host: SandboxHos
   }
   const { registries } = (await openRegistryKit(host)).policy;
   return {
+    sandbox,
     type: sandbox.type,
     registries: [...new Set(registries.map(({ url }) => url.origin))],
     warnings: await warningsFor(sandbox.type, settings, host),

@@ -3,6 +3,7 @@ import {
   accessSync,
   chmodSync,
   constants,
+  lstatSync,
   mkdirSync,
   readdirSync,
   readFileSync,
@@ -57,6 +58,21 @@ export function remove(path: string | Buffer): void {
     unlockFolders(path);
     rmSync(path, { recursive: true, force: true });
   }
+}
+
+/** Frees a path below `root` for a new file. What stands where a folder belongs is replaced, so no link is followed. */
+export function makeWay(root: string, path: string): string {
+  let folder = root;
+  for (const name of dirname(path).split("/")) {
+    folder = join(folder, name);
+    const found = lstatSync(folder, { throwIfNoEntry: false });
+    if (!found?.isDirectory()) {
+      if (found) remove(folder);
+      mkdirSync(folder, { mode: 0o700 });
+    } else if ((found.mode & 0o700) !== 0o700) chmodSync(folder, 0o700);
+  }
+  remove(join(root, path));
+  return join(root, path);
 }
 
 export function isInside(folder: string, path: string): boolean {

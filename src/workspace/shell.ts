@@ -1,5 +1,6 @@
 import { finished } from "node:stream/promises";
 import type { Redactor } from "../core/redact.js";
+import { describeRefusal } from "../sandbox/network/refusals.js";
 import type { Sandbox, SandboxedCommand } from "../sandbox/sandbox.js";
 import { awakeTimer } from "../system/awake-timer.js";
 import { LogFile } from "../system/log-file.js";
@@ -73,10 +74,8 @@ export async function runShell(site: ShellSite, command: ShellCommand): Promise<
       child.stop();
     }
   };
-  const onRefusal = (target: string, reason: string) => {
-    const allow = command.hostsKey ? ` To allow it: ${command.hostsKey}: ["${target}"]` : "";
-    keep(`\njidoka: refused a connection to ${target}: ${reason}.${allow}\n`, "stderr");
-  };
+  const onRefusal = (target: string, reason: string) =>
+    keep(`\njidoka: ${redactor.text(describeRefusal(target, reason, command.hostsKey))}\n`, "stderr");
 
   const { cwd, programs, services } = command;
   const child = await sandbox.start({

@@ -54,21 +54,22 @@ export async function listTree(git: Git, tree: string): Promise<Listing> {
   return listing;
 }
 
-/** The contents of many blobs, named by id or as `commit:path`, in one call. Null where there is no such blob. */
-export async function readBlobs(git: Git, names: string[]): Promise<(Buffer | null)[]> {
+/** The contents of many blobs, named by id or as `commit:path`, in one call. Null where there is none, or past `limit` bytes. */
+export async function readBlobs(git: Git, names: string[], limit?: number): Promise<(Buffer | null)[]> {
   if (names.length === 0) return [];
   // A name with a line break would put every later answer out of step.
   const input = names.map((name) => `${name.replace(/[\r\n\0]/g, "?")}\n`).join("");
-  const output = await git.bytes(["cat-file", "--batch"], { input });
+  const output = await git.bytes(["cat-file", "--batch"], { input, limit });
   let at = 0;
   return names.map(() => {
     const end = output.indexOf("\n", at);
+    if (end < 0) return null;
     const [, type, size] = /^[0-9a-f]+ (\w+) (\d+)$/.exec(output.toString("latin1", at, end)) ?? [];
     at = end + 1;
     if (size === undefined) return null;
     const content = output.subarray(at, at + Number(size));
     at += content.length + 1;
-    return type === "blob" ? content : null;
+    return type === "blob" && content.length === Number(size) ? content : null;
   });
 }
 
@@ -89,12 +90,16 @@ export async function readChanges(git: Git, changes: Change[], limit: number) {
   const blobsOf = ({ before, after }: Change) =>
     [before, after].flatMap((entry) => (entry && entry.mode !== GITLINK ? [entry.object] : []));
   const all = changes.flatMap(blobsOf);
-  const sizes = await sizesOf(git, all);
-  const large = new Set(all.filter((_, index) => (sizes[index] ?? 0) > limit));
+  const contents = new Map<string | undefined, Buffer | null>();
+  const read = async (objects: string[], most?: number) =>
+    (await readBlobs(git, objects, most)).forEach((content, index) => contents.set(objects[index], content));
+  // A usual change is within the limit as a whole, and then this is the only call.
+  await read(all, limit);
+  const sizes = all.every((object) => contents.get(object)) ? [] : await sizesOf(git, all);
+  const large = new Set(all.filter((object, index) => (sizes[index] ?? contents.get(object)?.length ?? 0) > limit));
   const isLarge = (change: Change) => blobsOf(change).some((object) => large.has(object));
   const readable = changes.filter((change) => !isLarge(change));
-  const wanted = readable.flatMap(blobsOf);
-  const contents = new Map((await readBlobs(git, wanted)).map((content, index) => [wanted[index], content]));
+  await read(readable.flatMap(blobsOf).filter((object) => !contents.get(object)));
   const files = readable.map(({ path, before, after }): FileVersions => ({
     path,
     before: contents.get(before?.object) ?? null,

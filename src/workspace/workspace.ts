@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, mkdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
-import { remove } from "../system/files.js";
+import { makeWay } from "../system/files.js";
 import type { Capture } from "./checkout.js";
 import { ancestorsOf, type RawPath } from "./raw-path.js";
 import type { Repository } from "./repository.js";
@@ -27,12 +27,7 @@ function move(paths: string[], from: string, to: string): void {
   for (const path of paths) {
     const folders = [...ancestorsOf(path)].reverse();
     if (!folders.every((folder) => isFolder(join(from, folder))) || !existsSync(join(from, path))) continue;
-    for (const folder of folders.map((each) => join(to, each)).filter((each) => !isFolder(each))) {
-      remove(folder);
-      mkdirSync(folder);
-    }
-    remove(join(to, path));
-    renameSync(join(from, path), join(to, path));
+    renameSync(join(from, path), makeWay(to, path));
   }
 }
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { claudeKeychain } from "../../src/accounts/keychain.js";
-import { firstInstalledProvider, inspectProvider, openProvider } from "../../src/dispatch/provider.js";
+import { firstInstalledProvider, openProvider } from "../../src/dispatch/provider.js";
 import { chatGptToken } from "../support/real-clis.js";
 import { desk } from "./harness.js";
 
@@ -83,16 +83,6 @@ describe("before any call", () => {
       user.write({ [`bin/${name}`]: "#!/bin/sh\n" });
       expect(first()).toBe(name);
     }
-  });
-
-  test.each([
-    ["echo '2.1.358 (Claude Code)'", "2.1.358", []],
-    ["echo 2.1.1000", "2.1.1000", [expect.stringContaining("newer than 2.1.358")]],
-    ["exit 3", null, [expect.stringContaining("does not start")]],
-  ])("a CLI whose --version does `%s` is reported", async (script, version, warnings) => {
-    using user = userWith(CLAUDE_LOGIN);
-    user.write({ "bin/claude": `#!/bin/sh\n${script}` });
-    expect(await inspectProvider("it", { type: "claude", env: [] }, user.host)).toMatchObject({ version, warnings });
   });
 });
 

@@ -12,4 +12,11 @@ export const OWNING: CommandSpec[] = [
     summary: "check git, the sandbox, agent CLIs, logins and this repository's checks",
     load: async () => (await import("../actions/doctor.js")).doctor,
   },
+  {
+    usage: "sandbox <action>",
+    summary: "`sandbox build` makes the image of the container sandbox",
+    options: { "--from <image>": "a Debian or Ubuntu image to build on, in place of Node's" },
+    examples: ["sandbox build"],
+    load: async () => (await import("../actions/sandbox.js")).sandbox,
+  },
 ];

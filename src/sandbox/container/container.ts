@@ -110,7 +110,8 @@ export async function openContainer(settings: SandboxSettings, host: SandboxHost
         ],
         ...commandLine(command),
       ];
-      return started(launchWatched(argv, { env: engine.env }, engine.farewell(name, folder)), command);
+      // When memory runs out, podman's monitor leaves a file in the working folder.
+      return started(launchWatched(argv, { env: engine.env, cwd: folder }, engine.farewell(name, folder)), command);
     }),
   };
 }

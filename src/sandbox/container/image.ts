@@ -13,10 +13,11 @@ export interface ImageOptions {
   base?: string;
   /** Where the engine's progress goes. */
   progress?: Writable;
+  signal?: AbortSignal;
 }
 
 /** Builds the image that the container sandbox uses when `sandbox.image` names none. Returns its name. */
-export async function buildSandboxImage({ env, base, progress }: ImageOptions): Promise<string> {
+export async function buildSandboxImage({ env, base, progress, signal }: ImageOptions): Promise<string> {
   const engine = new Engine(env, "Building the sandbox's image");
   const folder = assetsFolder();
   const args = [
@@ -26,7 +27,7 @@ export async function buildSandboxImage({ env, base, progress }: ImageOptions): 
     ...(base ? [`--build-arg=BASE=${base}`] : []),
     folder,
   ];
-  const child = spawn(engine.program, args, { env, stdio: ["ignore", "pipe", "pipe"] });
+  const child = spawn(engine.program, args, { env, signal, stdio: ["ignore", "pipe", "pipe"] });
   let output = "";
   for (const stream of [1, 2]) {
     pipeOf(child, stream).on("data", (chunk: Buffer) => {
@@ -35,6 +36,7 @@ export async function buildSandboxImage({ env, base, progress }: ImageOptions): 
     });
   }
   if ((await exitOf(child)) === 0) return DEFAULT_IMAGE;
+  signal?.throwIfAborted();
   throw new JidokaError("image_build_failed", {
     message: `The sandbox's image could not be built:\n${output.trim()}`,
     next: "Mend that and try again, or set sandbox.image to an image of your own that has sh, perl and git.",
