@@ -71,7 +71,9 @@ export async function collectArtifacts(
       phase.notice(`The artefact ${name} is larger than 4 MB, and was not kept.`);
       continue;
     }
-    const text = readFileSync(join(folder, name), "utf8");
+    const written = readFileSync(join(folder, name), "utf8");
+    const text = phase.execution.parts.redactor.text(written);
+    if (text !== written) writeAtomically(join(folder, name), text);
     const known = Object.hasOwn(artifacts, name) ? artifacts[name] : undefined;
     if (known?.hash === sha256(text)) continue;
     if (only ? only.includes(name) : !known || known.role === role) await storeArtifact(phase, name, text, role);
