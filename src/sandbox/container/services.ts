@@ -91,7 +91,7 @@ export async function startImageServices(
       writeAtomically(join(folder, "env"), envFile(service), { mode: 0o600 });
       const own = service.run === undefined ? [] : ["sh", "-c", service.run];
       const argv = [...engine.run(container), `--env-file=${join(folder, "env")}`, "--", service.image, ...own];
-      const launch = launchWatched(argv, { env: engine.env }, engine.farewell(container, folder));
+      const launch = launchWatched(argv, { env: engine.env, cwd: folder }, engine.farewell(container, folder));
       launches.push(launch);
       const ports = await portsWhenReady(engine, container, service, launch, signal);
       doors.push(...ports.map((port) => doorTo(engine, container, port)));
