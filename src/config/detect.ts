@@ -46,12 +46,10 @@ const node: Detector = async (read) => {
   const install = NODE_INSTALLS[lockfile ?? ""] ?? "npm install --no-package-lock";
   const manager = install.split(" ")[0];
   const monorepo = (await read("pnpm-workspace.yaml")) !== undefined;
-  const fields = ["dependencies", "devDependencies", "workspaces"];
-  const installs = monorepo || fields.some((field) => Object.keys(Object(manifest[field])).length > 0);
   const script = manifest.scripts?.test;
   const own = script && !script.includes("no test specified") && `${manager} ${manager === "bun" ? "run " : ""}test`;
   const test = own || (monorepo ? "pnpm --recursive test" : undefined);
-  return { name: "node", setup: installs ? install : undefined, test, usedBy: /\b(npm|npx|pnpm|yarn|bun|node)\b/ };
+  return { name: "node", setup: install, test, usedBy: /\b(npm|npx|pnpm|yarn|bun|node)\b/ };
 };
 
 const python: Detector = async (read) => {

@@ -1,12 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { JidokaError } from "../core/errors.js";
+import { matcher } from "../core/globs.js";
 import { UNFINISHED } from "../core/result.js";
 import { busy, claim, hasLiveOwner } from "../engine/ownership.js";
+import { phasesOf } from "../ledger/journal.js";
 import { getRun, getWork, type RunRow, transition } from "../ledger/runs.js";
 import { getDocument } from "../ledger/store.js";
+import { phaseRef } from "../phases/phase.js";
 import { poolOf } from "../workspace/workspaces.js";
 import { Repository } from "../workspace/repository.js";
-import { optionsOf } from "./execute.js";
+import { definitionOf, optionsOf } from "./execute.js";
 import type { Factory } from "./factory.js";
 import { type Order, plan, type Plan, type Source } from "./submit.js";
 
@@ -59,6 +62,22 @@ export async function planRetry(factory: Factory, run: RunRow, base?: string): P
   };
 }
 
+/** Saves the files of an agent whose process died, and gives their commit if its role was allowed to write them. */
+async function leftByAgent(factory: Factory, run: RunRow): Promise<string | undefined> {
+  const repository = await Repository.open(run.checkout, factory.env).catch(() => undefined);
+  if (!repository) return undefined;
+  await poolOf(factory.stateFolder, repository).salvage();
+  const { roles } = (await definitionOf(factory, run)).config;
+  for (const phase of await phasesOf(factory.ledger, run.id)) {
+    const saved = phase.role !== null && phase.outcome === null && (await repository.find(phaseRef(phase)));
+    if (!saved) continue;
+    const changes = await repository.changes(await repository.resolve(phase.commit_in), saved);
+    const allowed = matcher(roles[phase.role ?? ""]?.writes ?? []);
+    if (changes.every(({ path }) => allowed(path))) return saved.commit;
+  }
+  return undefined;
+}
+
 /** Cancels a run, and waits until its owner, if it has one, has stopped. Its work so far stays saved. */
 export async function cancel(factory: Factory, id: string, actor: string): Promise<RunRow> {
   const { ledger } = factory;
@@ -75,10 +94,8 @@ export async function cancel(factory: Factory, id: string, actor: string): Promi
       to: "cancelled" as const,
       actor,
       reason: `${actor} cancelled it.`,
-      changes: { cancelled_by: actor },
+      changes: { cancelled_by: actor, head: (await leftByAgent(factory, run)) ?? run.head },
     };
     await ledger.transaction().execute((transaction) => transition(transaction, run, move));
-    const repository = await Repository.open(run.checkout, factory.env).catch(() => undefined);
-    if (repository) await poolOf(factory.stateFolder, repository).salvage();
   }
 }

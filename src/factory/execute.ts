@@ -42,7 +42,15 @@ async function pass(
   const { signal, ask } = attendance;
   const { config, workflow } = await definitionOf(factory, run);
   const equipment = attendance.equipment ?? (await equip(factory, await Repository.open(run.checkout, env), config));
-  const workspaces = new Workspaces({ ...equipment, stateFolder, config, redactor, signal, run: run.id });
+  const workspaces = new Workspaces({
+    ...equipment,
+    stateFolder,
+    config,
+    redactor,
+    signal,
+    run: run.id,
+    base: optionsOf(run).base,
+  });
   const about = { run, title: run.title, task: await getDocument(ledger, run.task), options: optionsOf(run), config };
   const parts = { ...about, ...equipment, stateFolder, ledger, journal, workspaces, redactor, signal, ask };
   const execution = new Execution(parts, await phasesOf(ledger, run.id));

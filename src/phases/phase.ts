@@ -34,6 +34,8 @@ const slugOf = ({ position, name }: Pick<PhaseRow, "position" | "name">) =>
 export const phaseFolder = (runFolder: string, row: Pick<PhaseRow, "position" | "name">): string =>
   join(runFolder, "phases", slugOf(row));
 
+export const phaseRef = (row: PhaseRow): string => `refs/jidoka/runs/${row.run}/${slugOf(row)}`;
+
 /** A phase while its body runs. */
 export class Phase<State = unknown> {
   /** The candidate when the phase began. */
@@ -53,7 +55,7 @@ export class Phase<State = unknown> {
   ) {
     this.input = execution.progress.head;
     this.folder = phaseFolder(execution.folder, row);
-    this.ref = `refs/jidoka/runs/${row.run}/${slugOf(row)}`;
+    this.ref = phaseRef(row);
     this.state = JSON.parse(row.state) as Partial<State>;
   }
 

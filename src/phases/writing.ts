@@ -28,6 +28,7 @@ export async function runHousekeeping(phase: Phase, workspace: Workspace, step: 
   const logFile = join(phase.folder, `${step}.log`);
   const { exitCode } = await workspace.exec({ run, logFile, timeout: config.limits.checkTimeout });
   if (exitCode !== 0) phase.notice(`${step} (${run}) exited ${exitCode}.`);
+  if (step === "prepare") await workspace.disown();
 }
 
 function trespasses({ undone, submoduleEdits }: Saved, who: string): Finding[] {
@@ -57,7 +58,8 @@ export async function applyFix(phase: Phase, workspace: Workspace, writes: strin
   await runHousekeeping(phase, workspace, "fix");
   const [mayWrite, isProtected] = [matcher(writes), await protectedFiles(phase.gateContext)];
   const allowed = (path: string) => mayWrite(path) && !isProtected(path);
-  phase.affect({ head: (await workspace.save({ ref: phase.ref, since, allowed })).snapshot });
+  // Under a ref of its own, so that a resume does not take these changes for the agent's.
+  phase.affect({ head: (await workspace.save({ ref: `${phase.ref}-fix`, since, allowed })).snapshot });
 }
 
 /** Runs a command on a clean, prepared copy of a tree. What it changes is thrown away. */

@@ -1,22 +1,23 @@
-import { lstatSync, mkdirSync } from "node:fs";
+import { chmodSync, lstatSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { digest } from "../core/hash.js";
-import { remove } from "../system/files.js";
-import { objectStores, privateGit, writeThrowawayGit } from "./git-folders.js";
+import { readText, remove, writeAtomically } from "../system/files.js";
+import { ignorePatterns, objectStores, usersIgnores, privateGit, writeThrowawayGit } from "./git-folders.js";
 import type { Git } from "./git.js";
 import { ancestorsOf, fromRaw, isWithin, nulSeparated, type RawPath, under } from "./raw-path.js";
 import type { Repository } from "./repository.js";
 import { straysIn } from "./strays.js";
-import { submoduleSource } from "./submodules.js";
+import { type SubmoduleEdit, submoduleSource } from "./submodules.js";
 import type { Change } from "./trees.js";
+
+const OWNER_READS = 0o400;
 
 /** The files as they stand. */
 export interface Capture {
   tree: string;
   /** Paths that git was asked to read again. Their files may differ from a fresh checkout in ways git does not record. */
   touched: RawPath[];
-  /** Edits inside submodules, which no commit of this repository can hold. */
-  submoduleEdits: { path: string; patch: string }[];
+  submoduleEdits: SubmoduleEdit[];
 }
 
 /** Whether a path can be written below a folder without passing through a link, which could lead anywhere. */
@@ -48,9 +49,29 @@ export class Checkout {
     for (const path of touched) {
       if (listing.files.has(path) && staysInside(this.path, path)) remove(under(this.path, path));
     }
+    this.#noteAttributes(listing.attributes && digest(listing.attributes));
     await this.#git.text(["read-tree", "--reset", "-u", tree]);
     await this.#openSubmodules(tree);
     for (const { commit, checkout } of this.#submodules) await checkout.reset(commit, new Set());
+  }
+
+  /** Git does not rewrite a file because its attributes have changed, unless it forgets that it wrote it. */
+  #noteAttributes(attributes: string): void {
+    const file = join(this.gitDir, "attributes-used");
+    if ((readText(file) ?? "") === attributes) return;
+    remove(join(this.gitDir, "index"));
+    writeFileSync(file, attributes);
+  }
+
+  /** Gives the tree's files their content back, and names what has been added beside them. */
+  async restore(tree: string, skip: ReadonlySet<RawPath>): Promise<RawPath[]> {
+    await this.#git.text(["read-tree", "--reset", "-u", tree]);
+    const added = await this.#others(skip, "--directory", "--no-empty-directory");
+    return added.map((path) => path.replace(/\/$/, ""));
+  }
+
+  get hasSubmodules(): boolean {
+    return this.#submodules.length > 0;
   }
 
   async #openSubmodules(tree: string): Promise<void> {
@@ -58,6 +79,8 @@ export class Checkout {
     for (const [raw, commit] of (await this.repository.listing(tree)).submodules) {
       const path = fromRaw(raw);
       const source = await submoduleSource(this.repository, path, commit, this.clones);
+      // Only files that a dead process left can have something else in a submodule's place.
+      if (!staysInside(this.path, `${raw}/`)) continue;
       const [folder, gitDir] = [join(this.path, path), join(this.gitDir, "submodules", digest([path, source?.id]))];
       if (source) this.#submodules.push({ path, commit, checkout: new Checkout(source, folder, gitDir, this.clones) });
       else remove(folder);
@@ -70,6 +93,14 @@ export class Checkout {
     return objectStores(join(this.repository.commonDir, "objects"));
   }
 
+  /** Has that `.git` ignore what `capture` will, so that an agent's `git status` shows its change and no more. */
+  hideFromGit(skip: ReadonlySet<RawPath>): void {
+    const patterns = Buffer.concat([Buffer.from(usersIgnores(this.repository)), ignorePatterns(skip)]);
+    if (!staysInside(this.path, ".git/info/exclude")) return;
+    remove(join(this.path, ".git/info"));
+    writeAtomically(join(this.path, ".git/info/exclude"), patterns);
+  }
+
   /** Reads the files, which were last equal to `from`. Paths within `skip` are no part of the result. */
   async capture(from: string, skip: ReadonlySet<RawPath>): Promise<Capture> {
     const [changed, added, submoduleEdits] = await Promise.all([
@@ -79,13 +110,24 @@ export class Checkout {
     ]);
     const pathsWhere = (wanted: (status?: string) => boolean) =>
       changed.filter((_, index) => index % 2 === 1 && wanted(changed[index - 1]));
-    const removed = pathsWhere((status) => status === "D");
-    const touched = [...pathsWhere((status) => status !== "D"), ...added];
+    const modified = pathsWhere((status) => status !== "D");
+    const replaced = new Set(modified.filter((path) => !this.#makeStorable(path)));
+    const removed = [...pathsWhere((status) => status === "D"), ...replaced];
     await this.#updateIndex(["--force-remove", "--stdin"], removed);
+    // Git does not look into a repository that stands where it knew a file.
+    const allAdded = removed.length > 0 ? await this.#untracked(skip) : added;
+    const touched = [...modified.filter((path) => !replaced.has(path)), ...allAdded.filter(this.#makeStorable)];
     await this.#updateIndex(["--add", "--remove", "--replace", "--stdin"], touched);
     const unchanged = removed.length + touched.length === 0;
     return { tree: unchanged ? from : await this.#git.text(["write-tree"]), touched, submoduleEdits };
   }
+
+  /** False for what git cannot hold as a file, such as a pipe. */
+  readonly #makeStorable = (path: RawPath): boolean => {
+    const found = lstatSync(under(this.path, path), { throwIfNoEntry: false });
+    if (found?.isFile() && !(found.mode & OWNER_READS)) chmodSync(under(this.path, path), found.mode | OWNER_READS);
+    return Boolean(found?.isFile() || found?.isSymbolicLink());
+  };
 
   /** The tree of the latest capture with some of its changes undone. The files follow at the next reset. */
   async undo(changes: Change[]): Promise<string> {
@@ -97,27 +139,39 @@ export class Checkout {
   }
 
   /** As `capture`, after a process died here: its lock may remain, and the index may be ahead of what was saved. */
-  async salvage(skip: ReadonlySet<RawPath>): Promise<string> {
+  async salvage(parent: string, skip: ReadonlySet<RawPath>): Promise<Capture> {
+    await this.#takeOver(parent);
+    return this.capture(await this.#git.text(["write-tree"]), skip);
+  }
+
+  async #takeOver(tree: string): Promise<void> {
     remove(join(this.gitDir, "index.lock"));
-    return (await this.capture(await this.#git.text(["write-tree"]), skip)).tree;
+    await this.#openSubmodules(tree);
+    for (const { commit, checkout } of this.#submodules) await checkout.#takeOver(commit);
   }
 
   async #updateIndex(args: string[], fields: RawPath[]): Promise<void> {
     if (fields.length > 0) await this.#git.text(["update-index", "-z", ...args], { input: nulSeparated(fields) });
   }
 
+  async #others(skip: ReadonlySet<RawPath>, ...flags: string[]): Promise<RawPath[]> {
+    // This only spares git the walk through folders such as node_modules; the filter below decides.
+    const excludes = join(this.gitDir, "skipped");
+    writeFileSync(excludes, ignorePatterns(skip));
+    const args = ["ls-files", "-zo", "--exclude-standard", "-X", excludes, ...flags];
+    return (await this.#git.fields(args, "latin1")).filter((path) => !isWithin(skip, path));
+  }
+
   /** New files. A nested repository loses its `.git`, so that its files count like any others. */
   async #untracked(skip: ReadonlySet<RawPath>): Promise<RawPath[]> {
-    const excludes = [...skip].map((path) => `--exclude=/${fromRaw(path).replace(/[\\*?[ ]/g, "\\$&")}`);
-    const listed = await this.#git.fields(["ls-files", "-zo", "--exclude-standard", ...excludes], "latin1");
-    const paths = listed.filter((path) => !isWithin(skip, path));
+    const paths = await this.#others(skip);
     const nested = paths.filter((path) => path.endsWith("/"));
     for (const folder of nested) remove(under(this.path, `${folder}.git`));
     return nested.length > 0 ? this.#untracked(skip) : paths;
   }
 
-  async #submoduleEdits(): Promise<Capture["submoduleEdits"]> {
-    const edits: Capture["submoduleEdits"] = [];
+  async #submoduleEdits(): Promise<SubmoduleEdit[]> {
+    const edits: SubmoduleEdit[] = [];
     for (const { path, commit, checkout } of this.#submodules) {
       const there = lstatSync(checkout.path, { throwIfNoEntry: false })?.isDirectory();
       if (!there || !staysInside(this.path, path)) {

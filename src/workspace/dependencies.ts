@@ -26,6 +26,8 @@ export interface Installed {
 export interface Install {
   setup: string;
   tree: string;
+  /** No agent has had a hand in the tree, so what setup makes of it may serve other trees. */
+  trusted: boolean;
   listing: Listing;
   slot: Slot;
   env: NodeJS.ProcessEnv;
@@ -79,8 +81,8 @@ export async function dependenciesFor(cache: string, install: Install): Promise<
   const interpreters = INTERPRETERS.map((name) => findProgram(name, install.env)).map((at) => at && realpathSync(at));
   const key = digest([install.setup, manifestsOf(install), interpreters, install.context]);
   const provide = async (name: string) => cached(join(cache, name)) ?? installOnce(join(cache, name), install);
-  const shared = await provide(key);
-  return shared.tree === undefined || shared.tree === install.tree ? shared : provide(`${key}-${install.tree}`);
+  const shared = install.trusted ? await provide(key) : cached(join(cache, key));
+  return shared && (shared.tree ?? install.tree) === install.tree ? shared : provide(`${key}-${install.tree}`);
 }
 
 /** Gives a slot its own copy of the dependencies, undoing whatever was done to the last one. */

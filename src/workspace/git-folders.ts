@@ -1,7 +1,8 @@
 import { copyFileSync, existsSync, mkdirSync, statSync, utimesSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { isAbsolute, join, resolve } from "node:path";
 import { readText } from "../system/files.js";
 import { Git } from "./git.js";
+import { bytesOf, type RawPath } from "./raw-path.js";
 import type { Repository } from "./repository.js";
 
 /** The user's settings that decide how blobs become files, and where missing ones come from. */
@@ -20,6 +21,19 @@ const EXACT = [
   "core.safecrlf=false",
   "submodule.recurse=false",
 ];
+
+const FILTER_COMMAND = /^filter\.(?!lfs\.).+\.(clean|smudge|process)$/;
+
+/**
+ * Git starts a filter in the work tree, where `sh tools/filter.sh` or `python -m tool` would run an agent's code on
+ * the host. So the user's filters start in the user's checkout, which also has their keys.
+ */
+function inUsersCheckout({ root }: Repository, key: string, command: string): string {
+  if (!command || !FILTER_COMMAND.test(key)) return command;
+  const folder = `'${root.replaceAll("'", "'\\''")}'`;
+  const escaped = key.endsWith(".process") ? folder : folder.replaceAll("%", "%%");
+  return `cd ${escaped} || exit; unset GIT_DIR GIT_WORK_TREE GIT_OBJECT_DIRECTORY; ${command}`;
+}
 
 function skeleton(folder: string, repository: Repository, config: string): void {
   const format = repository.settings.get("extensions.objectformat") ?? "sha1";
@@ -43,7 +57,9 @@ export function privateGit(repository: Repository, gitDir: string, workTree: str
     skeleton(gitDir, repository, "");
   }
   for (const file of ["info/exclude", "info/attributes"]) borrow(repository, file, gitDir);
-  const borrowed = [...repository.settings].filter(([key]) => BORROWED.test(key));
+  const borrowed = [...repository.settings]
+    .filter(([key]) => BORROWED.test(key))
+    .map(([key, value]) => [key, inUsersCheckout(repository, key, value)]);
   // LFS content comes from the user's own store alone: an agent's .lfsconfig must not send requests anywhere.
   const lfs = {
     "lfs.storage": resolve(repository.commonDir, repository.settings.get("lfs.storage") ?? "lfs"),
@@ -70,12 +86,31 @@ export function objectStores(objects: string, depth = 5): string[] {
   return [objects, ...borrowed.flatMap((line) => objectStores(resolve(objects, line), depth - 1))];
 }
 
+/** The text of a `.gitignore` for exactly these paths. It has no way to name one with a line break. */
+export function ignorePatterns(paths: ReadonlySet<RawPath>): Buffer {
+  const nameable = [...paths].filter((path) => !/[\r\n]/.test(path));
+  return bytesOf(nameable.map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&")}\n`).join(""));
+}
+
+/** What the user ignores without saying so in the repository's files. */
+export function usersIgnores({ commonDir, settings, env }: Repository): string {
+  const home = env.HOME ?? "/";
+  const usual = join(env.XDG_CONFIG_HOME || join(home, ".config"), "git/ignore");
+  const global = settings.get("core.excludesfile")?.replace(/^~(?=\/)/, () => home) ?? usual;
+  const texts = [global, join(commonDir, "info/exclude")].map((file) => (isAbsolute(file) && readText(file)) || "");
+  return `${texts.join("\n")}\n`;
+}
+
 /** A `.git` for the agent's own git commands. Jidoka never reads it. */
 export function writeThrowawayGit(repository: Repository, workTree: string, head: string, index: string): void {
   const folder = join(workTree, ".git");
   // Owners differ inside the sandbox, and a full stat check would make every file look changed.
   const config = "[core]\ncheckStat = minimal\n[gc]\nauto = 0\n[user]\nname = agent\nemail = agent@localhost\n";
-  skeleton(folder, repository, config);
+  // Without the conversions that wrote the files, the agent's git would call them changed.
+  const { settings } = repository;
+  const lfs = settings.has("filter.lfs.clean") ? '[filter "lfs"]\nclean = git-lfs clean -- %f\n' : "";
+  const crlf = repository.isOn("core.autocrlf") ? "[core]\nautocrlf = true\nsafecrlf = false\n" : "";
+  skeleton(folder, repository, config + lfs + crlf);
   mkdirSync(join(folder, "objects/info"), { recursive: true });
   writeFileSync(join(folder, "objects/info/alternates"), `${join(repository.commonDir, "objects")}\n`);
   writeFileSync(join(folder, "refs/heads/work"), `${head}\n`);

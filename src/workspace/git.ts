@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { delimiter, isAbsolute } from "node:path";
 import { codeOf, JidokaError } from "../core/errors.js";
 
 /** Variables through which a caller, such as a git hook, would point our commands at another repository. */
@@ -44,7 +45,9 @@ export class Git {
   ) {
     const inherited = Object.entries(env).filter(([name]) => !LOCATING.test(name));
     const fixed = { LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", GIT_TERMINAL_PROMPT: "0", GIT_NO_REPLACE_OBJECTS: "1" };
-    this.#env = { ...Object.fromEntries(inherited), ...fixed, ...own.env };
+    // A relative entry, such as ./node_modules/.bin, would find an agent's program in a workspace.
+    const PATH = env.PATH?.split(delimiter).filter(isAbsolute).join(delimiter);
+    this.#env = { ...Object.fromEntries(inherited), PATH, ...fixed, ...own.env };
     this.#flags = [...SETTINGS, ...(own.settings ?? [])].flatMap((setting) => ["-c", setting]);
   }
 

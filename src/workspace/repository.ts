@@ -129,7 +129,9 @@ export class Repository {
   /** A commit by the user's git identity, signed if their config asks for that. */
   commitAsUser(tree: string, parents: string[], message: string): Promise<string> {
     const flags = [...(this.isOn("commit.gpgsign") ? ["-S"] : []), ...parents.flatMap((parent) => ["-p", parent])];
-    return this.git.text(["commit-tree", ...flags, tree], { input: `${message.replaceAll("\0", "").trim()}\n` });
+    // `git log` would pass a terminal's control characters on.
+    const input = `${message.replace(/[^\P{Cc}\n\t]/gu, "").trim()}\n`;
+    return this.git.text(["commit-tree", ...flags, tree], { input });
   }
 
   /** `Name <email>`, as commits will show it. */

@@ -1,12 +1,12 @@
 import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import picomatch from "picomatch";
-import { parseManifest } from "../config/detect.js";
+import { type PackageManifest, parseManifest, type ReadFile } from "../config/detect.js";
 import { readText } from "../system/files.js";
 
 /** The files that decide what `setup` installs. */
 export const MANIFEST =
-  /(^|\/)(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|yarn\.lock|bun\.lockb?|\.npmrc|\.yarnrc(\.yml)?|\.pnpmfile\.cjs|patches\/.+|pyproject\.toml|setup\.(py|cfg)|[^/]*(requirements|constraints)[^/]*(\/[^/]+)?\.(txt|in)|(uv|poetry|pdm|Pipfile|Cargo|Gemfile|composer|mix)\.lock|Pipfile|go\.(mod|sum|work)|Cargo\.toml|\.cargo\/config\.toml|rust-toolchain(\.toml)?|pom\.xml|[^/]+\.gradle(\.kts)?|gradle(-wrapper)?\.properties|libs\.versions\.toml|Gemfile|[^/]+\.gemspec|composer\.json|mix\.exs|\.tool-versions|\.(nvmrc|node-version|python-version))$/;
+  /(^|\/)(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|yarn\.lock|bun\.lockb?|\.npmrc|\.yarnrc(\.yml)?|\.pnpmfile\.cjs|patches\/.+|[^/]+\.prisma|pyproject\.toml|setup\.(py|cfg)|[^/]*(requirements|constraints)[^/]*(\/[^/]+)?\.(txt|in)|(uv|poetry|pdm|Pipfile|Cargo|Gemfile|composer|mix)\.lock|Pipfile|go\.(mod|sum|work)|Cargo\.toml|\.cargo\/config\.toml|rust-toolchain(\.toml)?|pom\.xml|[^/]+\.gradle(\.kts)?|gradle(-wrapper)?\.properties|libs\.versions\.toml|Gemfile|[^/]+\.gemspec|composer\.json|mix\.exs|\.tool-versions|\.(nvmrc|node-version|python-version))$/;
 
 const THIRD_PARTY = picomatch(
   [
@@ -47,17 +47,29 @@ function holdsOwnCode(folder: string): boolean {
     if (entry.isDirectory()) return /(^|@)file\+/.test(entry.name) || holdsOwnCode(path);
     if (!entry.isFile()) return false;
     if (entry.name === "maven-metadata-local.xml") return true;
+    if (entry.name === "modules.txt") return readText(path)?.includes("=> .");
     if (entry.name === ".crates.toml") return readText(path)?.includes("path+file:");
     if (entry.name !== "direct_url.json") return false;
     const origin = readText(path) ?? "";
-    return origin.includes('"dir_info"') && !/"editable":\s*true/.test(origin);
+    return origin.includes('"file:') && !/"editable":\s*true/.test(origin);
   });
 }
 
-function runsOwnScripts(manifest: string): boolean {
-  if (!existsSync(manifest) || !lstatSync(manifest).isFile()) return false;
-  const { scripts } = parseManifest(readText(manifest));
-  return INSTALL_SCRIPTS.some((name) => scripts?.[name] && !ONLY_SETS_HOOKS.test(String(scripts[name])));
+const runsOwnScripts = ({ scripts }: PackageManifest): boolean =>
+  INSTALL_SCRIPTS.some((name) => scripts?.[name] && !ONLY_SETS_HOOKS.test(String(scripts[name])));
+
+/** Some package managers copy a `file:` dependency, where others link it. */
+function installsOwnCode(manifest: string): boolean {
+  const text = existsSync(manifest) && lstatSync(manifest).isFile() ? readText(manifest) : undefined;
+  return runsOwnScripts(parseManifest(text)) || /:\s*"file:/.test(text ?? "");
+}
+
+/** Whether setup is a bare install for a package that has nothing to install yet. It may have, after a change. */
+export async function installsNothing(setup: string, read: ReadFile): Promise<boolean> {
+  if (!/^(npm ci|(npm|yarn|bun) install( --no-package-lock| --frozen-lockfile)?)$/.test(setup)) return false;
+  const manifest = parseManifest(await read("package.json"));
+  const lists = Object.entries(manifest).filter(([field]) => /^workspaces$|dependencies$/i.test(field));
+  return lists.every(([, list]) => Object.keys(Object(list)).length === 0) && !runsOwnScripts(manifest);
 }
 
 /**
@@ -66,9 +78,9 @@ function runsOwnScripts(manifest: string): boolean {
  */
 export function isBoundToTree(setup: string, slot: string, roots: string[], manifests: string[]): boolean {
   return (
-    /\bgo (install|build|generate) (\S+ )*\./.test(setup) ||
+    /\bgo install (\S+ )*\.|(^|\s)(build|compile|generate|codegen)([\s;&]|$)/.test(setup) ||
     roots.some((root) => root.startsWith("tree/") && !THIRD_PARTY(root)) ||
-    manifests.some((path) => path.endsWith("package.json") && runsOwnScripts(join(slot, path))) ||
+    manifests.some((path) => path.endsWith("package.json") && installsOwnCode(join(slot, path))) ||
     roots.some((root) => holdsOwnCode(join(slot, root)))
   );
 }

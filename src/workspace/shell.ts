@@ -1,3 +1,4 @@
+import { statfsSync } from "node:fs";
 import { finished } from "node:stream/promises";
 import type { Redactor } from "../core/redact.js";
 import { describeRefusal } from "../sandbox/network/refusals.js";
@@ -56,6 +57,13 @@ function boundedText() {
   };
 }
 
+/** A command that failed for want of space has said nothing about the tree. It may have cleaned up since. */
+function refuseIfDiskFull(folder: string, output: string): void {
+  const { bavail, bsize } = statfsSync(folder);
+  const least = /No space left on device|ENOSPC/i.test(output) ? 256 << 20 : 64 << 10;
+  if (bavail * bsize < least) throw Object.assign(new Error(`The disk of ${folder} is full.`), { code: "ENOSPC" });
+}
+
 /** Runs one shell command in the sandbox, until nothing of it is alive. Throws if the signal fires. */
 export async function runShell(site: ShellSite, command: ShellCommand): Promise<ShellResult> {
   const { sandbox, signal, redactor } = site;
@@ -104,5 +112,6 @@ export async function runShell(site: ShellSite, command: ShellCommand): Promise<
   await Promise.all(drained);
   signal.throwIfAborted();
   if (fault) throw fault.error;
+  if (exitCode !== 0) refuseIfDiskFull(site.places.workspace, output.read());
   return { exitCode, timedOut, output: output.read() };
 }

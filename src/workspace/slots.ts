@@ -5,6 +5,7 @@ import { lock, type Lock, tryLock } from "../system/lock.js";
 import { Checkout } from "./checkout.js";
 import type { RawPath } from "./raw-path.js";
 import type { Repository } from "./repository.js";
+import { keepEdits } from "./submodules.js";
 import type { Snapshot } from "./trees.js";
 
 /** What a slot's next user has to know. */
@@ -51,7 +52,8 @@ export class Slot implements Disposable {
   async salvage(): Promise<void> {
     const { unsaved, run } = this.state;
     if (unsaved) {
-      const tree = await this.checkout.salvage(new Set(unsaved.skip));
+      const { tree, submoduleEdits } = await this.checkout.salvage(unsaved.parent.tree, new Set(unsaved.skip));
+      if (submoduleEdits.length > 0) await keepEdits(this.repository, unsaved.ref, submoduleEdits);
       if (tree !== unsaved.parent.tree) await this.repository.save(unsaved.ref, tree, unsaved.parent);
       this.record({ run });
     }
@@ -90,12 +92,21 @@ export class Pool {
     }
   }
 
+  /** Files that cannot be saved are left as they are, for their own run to report. They stop no other. */
+  #readyOrLeft(folder: string, held: Lock): Promise<Slot | undefined> {
+    return this.#ready(folder, held).catch((error: unknown) => {
+      if (stateOf(folder).unsaved) return undefined;
+      throw error;
+    });
+  }
+
   /** A free slot, or a new one. `preferred` is tried first, since it may be warm. */
-  take(preferred: string | undefined): Promise<Slot> {
+  async take(preferred: string | undefined): Promise<Slot> {
     for (let number = preferred ? 0 : 1; ; number++) {
       const folder = number === 0 && preferred ? preferred : join(this.folder, String(number));
       const held = tryLock(join(folder, "lock"));
-      if (held) return this.#ready(folder, held);
+      const slot = held && (await this.#readyOrLeft(folder, held));
+      if (slot) return slot;
     }
   }
 
@@ -105,7 +116,7 @@ export class Pool {
       const { unsaved } = stateOf(folder);
       if (!unsaved || (ref && unsaved.ref !== ref)) continue;
       const held = ref ? await this.#whileUnsaved(folder, ref) : tryLock(join(folder, "lock"));
-      if (held) (await this.#ready(folder, held))[Symbol.dispose]();
+      if (held) (await (ref ? this.#ready(folder, held) : this.#readyOrLeft(folder, held)))?.[Symbol.dispose]();
     }
   }
 

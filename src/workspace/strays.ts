@@ -2,7 +2,7 @@ import { chmodSync, lstatSync, readdirSync } from "node:fs";
 import { ancestorsOf, type RawPath, under } from "./raw-path.js";
 import type { Listing } from "./trees.js";
 
-export const NOTHING: Listing = { files: new Map(), folders: new Set(), submodules: new Map() };
+export const NOTHING: Listing = { files: new Map(), folders: new Set(), submodules: new Map(), attributes: "" };
 
 const FOLDER_MODE = 0o755;
 

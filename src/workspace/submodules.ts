@@ -55,3 +55,20 @@ export async function submoduleSource(
     next: "Run: git submodule update --init --recursive",
   });
 }
+
+/** An edit inside a submodule, which no commit of this repository can hold. */
+export interface SubmoduleEdit {
+  path: string;
+  patch: string;
+}
+
+/** Keeps edits beside a phase's ref, where they outlive an interruption. Gives them with those kept there before. */
+export async function keepEdits(repository: Repository, ref: string, edits: SubmoduleEdit[]): Promise<SubmoduleEdit[]> {
+  const { git } = repository;
+  const earlier = JSON.parse((await git.maybe(["cat-file", "blob", `${ref}-submodules`])) ?? "[]") as SubmoduleEdit[];
+  if (edits.length === 0) return earlier;
+  const all = [...new Map([...earlier, ...edits].map((edit) => [edit.path, edit])).values()];
+  const blob = await git.text(["hash-object", "-w", "--stdin"], { input: JSON.stringify(all) });
+  await repository.setOwnRef(`${ref}-submodules`, blob);
+  return all;
+}

@@ -26,6 +26,8 @@ export interface Listing {
   files: Map<RawPath, Entry>;
   folders: Set<RawPath>;
   submodules: Map<RawPath, string>;
+  /** Equal for trees with the same `.gitattributes` files. */
+  attributes: string;
 }
 
 export async function changesBetween(git: Git, from: string, to: string): Promise<Change[]> {
@@ -43,13 +45,14 @@ export async function changesBetween(git: Git, from: string, to: string): Promis
 }
 
 export async function listTree(git: Git, tree: string): Promise<Listing> {
-  const listing: Listing = { files: new Map(), folders: new Set(), submodules: new Map() };
+  const listing: Listing = { files: new Map(), folders: new Set(), submodules: new Map(), attributes: "" };
   for (const line of await git.fields(["ls-tree", "-rtz", "--full-tree", tree], "latin1")) {
     const tab = line.indexOf("\t");
     const [mode, object, path] = [line.slice(0, 6), line.slice(line.indexOf(" ", 7) + 1, tab), line.slice(tab + 1)];
     if (mode === "040000") listing.folders.add(path);
     else if (mode === GITLINK) listing.submodules.set(path, object);
     else listing.files.set(path, { mode, object });
+    if (path.endsWith(".gitattributes")) listing.attributes += `${line}\n`;
   }
   return listing;
 }

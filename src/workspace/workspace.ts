@@ -6,6 +6,7 @@ import { ancestorsOf, type RawPath } from "./raw-path.js";
 import type { Repository } from "./repository.js";
 import { runShell, type ShellCommand, type ShellResult, type ShellSite } from "./shell.js";
 import type { Slot } from "./slots.js";
+import { keepEdits } from "./submodules.js";
 import type { Change, Snapshot } from "./trees.js";
 
 export interface Saved extends Pick<Capture, "submoduleEdits"> {
@@ -43,10 +44,11 @@ export class Workspace implements Disposable {
     private readonly site: ShellSite,
     private current: Snapshot,
     /** What jidoka put here beside the tree: in the workspace, and in its home. */
-    private readonly extras: { tree: ReadonlySet<RawPath>; home: string[] },
+    private readonly extras: { tree: Set<RawPath>; home: string[] },
   ) {
     this.path = slot.checkout.path;
     this.read = site.read;
+    slot.checkout.hideFromGit(extras.tree);
   }
 
   exec(command: ShellCommand): Promise<ShellResult> {
@@ -60,6 +62,13 @@ export class Workspace implements Disposable {
     return { [Symbol.dispose]: () => move(this.extras.home, home, this.slot.home) };
   }
 
+  /** Whatever has been written so far, such as a build's output, is no part of what `save` will find. */
+  async disown(): Promise<void> {
+    for (const path of await this.slot.checkout.restore(this.current.tree, this.extras.tree))
+      this.extras.tree.add(path);
+    this.slot.checkout.hideFromGit(this.extras.tree);
+  }
+
   /** From now until `save`, the files are saved under `ref` even if this process dies. */
   guard(ref: string): void {
     this.slot.record({ ...this.slot.state, unsaved: { ref, parent: this.current, skip: [...this.extras.tree] } });
@@ -67,7 +76,8 @@ export class Workspace implements Disposable {
 
   async save({ ref, since, allowed }: SaveRequest): Promise<Saved> {
     const { checkout, state } = this.slot;
-    const { tree, touched, submoduleEdits } = await checkout.capture(this.current.tree, this.extras.tree);
+    const { tree, touched, submoduleEdits: found } = await checkout.capture(this.current.tree, this.extras.tree);
+    const submoduleEdits = checkout.hasSubmodules ? await keepEdits(this.repository, ref, found) : [];
     const keep = async (kept: string) => {
       if (kept !== this.current.tree) this.current = await this.repository.save(ref, kept, this.current);
     };

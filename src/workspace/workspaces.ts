@@ -1,15 +1,15 @@
-import { cpSync } from "node:fs";
-import { join, normalize } from "node:path";
+import { join } from "node:path";
 import type { Config } from "../config/config.js";
 import { JidokaError } from "../core/errors.js";
 import type { Redactor } from "../core/redact.js";
 import { clip } from "../core/text.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
 import { remove } from "../system/files.js";
-import { staysInside } from "./checkout.js";
+import { copyPaths, pathsToCopy } from "./copies.js";
 import { copyInto, dependenciesFor, type Installed, rootsIn } from "./dependencies.js";
 import { toRaw, under } from "./raw-path.js";
 import type { Repository } from "./repository.js";
+import { installsNothing } from "./setup-outputs.js";
 import { runShell, type ShellResult, type ShellSite } from "./shell.js";
 import { Pool, type Slot } from "./slots.js";
 import { NOTHING, straysIn } from "./strays.js";
@@ -36,6 +36,8 @@ export interface WorkspaceContext {
   config: Config;
   redactor: Redactor;
   run: string;
+  /** The tree that the work starts from. Any other may hold an agent's edits. */
+  base?: Snapshot;
   signal: AbortSignal;
 }
 
@@ -59,12 +61,10 @@ export const poolOf = (stateFolder: string, repository: Repository): Pool =>
 /** Hands out workspaces for one run. */
 export class Workspaces {
   readonly pool: Pool;
-  readonly #copied: Set<string>;
   #lastSlot: string | undefined;
 
   constructor(private readonly context: WorkspaceContext) {
     this.pool = poolOf(context.stateFolder, context.repository);
-    this.#copied = new Set(context.config.copy.map((path) => normalize(path).replace(/\/$/, "")));
   }
 
   /** Asks for the slot that holds this path next. Where nothing can be mounted, a conversation is tied to its path. */
@@ -80,12 +80,17 @@ export class Workspaces {
     try {
       const installed = dependencies ? await this.#install(slot, dependencies, request) : undefined;
       const site = await this.#fill(slot, snapshot, head, installed);
-      const tree = new Set([...this.#copied, ...rootsIn("tree", installed)].map(toRaw));
+      const tree = new Set([...(await this.#copied(snapshot)), ...rootsIn("tree", installed)].map(toRaw));
       return new Workspace(this.context.repository, slot, site, snapshot, { tree, home: rootsIn("home", installed) });
     } catch (error) {
       slot[Symbol.dispose]();
       throw error;
     }
+  }
+
+  async #copied({ tree }: Snapshot): Promise<string[]> {
+    const { repository, config } = this.context;
+    return pathsToCopy(repository.root, config.copy, await repository.listing(tree));
   }
 
   async #fill(slot: Slot, snapshot: Snapshot, head: Snapshot, installed?: Installed): Promise<ShellSite> {
@@ -96,25 +101,21 @@ export class Workspaces {
     await checkout.reset(snapshot.tree, kept("tree"), slot.state.touched);
     if (slot.state.touched || slot.state.run !== run) slot.record({ run });
     if (installed) await copyInto(slot, installed);
-    for (const path of this.#copied) {
-      if (!staysInside(checkout.path, toRaw(path))) continue;
-      remove(join(checkout.path, path));
-      cpSync(join(repository.root, path), join(checkout.path, path), { recursive: true, dereference: true });
-    }
+    copyPaths(repository.root, await this.#copied(snapshot), checkout.path);
     const read = checkout.exposeGit(head.commit);
     return { sandbox, redactor, signal, read, places: { workspace: checkout.path, home } };
   }
 
   async #install(slot: Slot, snapshot: Snapshot, request: WorkspaceRequest): Promise<Installed | undefined> {
-    const { repository, stateFolder, sandbox, config, signal } = this.context;
+    const { repository, stateFolder, sandbox, config, signal, base = snapshot } = this.context;
     const { setup, limits } = config;
-    if (!setup) return undefined;
+    if (!setup || (await installsNothing(setup, (path) => repository.text(snapshot, path)))) return undefined;
     return dependenciesFor(join(repositoryFolder(stateFolder, repository), "dependencies"), {
-      ...{ setup, slot, signal, tree: snapshot.tree, env: repository.env },
+      ...{ setup, slot, signal, tree: snapshot.tree, trusted: snapshot.tree === base.tree, env: repository.env },
       listing: await repository.listing(snapshot.tree),
       // Installed files remember where they were put.
       context: [sandbox.type, config.sandbox.image, sandbox.pathOf("workspace", slot.checkout.path)],
-      copied: new Set([...this.#copied].map(toRaw)),
+      copied: new Set((await this.#copied(snapshot)).map(toRaw)),
       run: async () => {
         request.onSetup?.();
         const site = await this.#fill(slot, snapshot, snapshot);

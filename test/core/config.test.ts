@@ -46,7 +46,7 @@ test.each([
     "npm ci",
     ["npm test"],
   ],
-  [{ "package.json": '{"scripts":{"test":"node --test"}}' }, undefined, ["npm test"]],
+  [{ "package.json": '{"scripts":{"test":"node --test"}}' }, "npm install --no-package-lock", ["npm test"]],
   [{ "package.json": '{"scripts":{"test":"echo \\"Error: no test specified\\""}}' }, undefined, []],
   [{ "go.mod": "", "Cargo.toml": "" }, "go mod download && cargo fetch", ["go test ./...", "cargo test --workspace"]],
   [{ Makefile: "test:\n\ttrue\n" }, undefined, ["make test"]],
