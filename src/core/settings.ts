@@ -54,6 +54,8 @@ export interface CheckSettings {
   report?: string;
   /** It needs something shared, so only one such check runs at a time. */
   exclusive: boolean;
+  /** The task asks that it pass. It may well fail on the base, and that excuses nothing. */
+  ofTask?: boolean;
 }
 
 export interface ServiceSettings {

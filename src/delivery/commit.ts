@@ -34,13 +34,14 @@ async function commitCandidate(
   const { repository, options, run, stateFolder, redactor } = parts;
   const { tree } = phase.input;
   const parent = progress.committed ?? options.base;
-  if (parent.tree === tree && waivers.length === 0) return parent;
+  const { merging = [] } = progress;
+  if (parent.tree === tree && waivers.length === 0 && merging.length === 0) return parent;
   if (!phase.state.commit) {
     const fallback = `${headline(options.revision ?? parts.title)}\n\n${progress.summary ?? ""}`;
     const signed = waivers.length > 0 ? [waiverTrailer({ tree, waivers }, await signingKey(stateFolder))] : [];
     const trailers = [`Jidoka-Run: ${run.id}`, ...signed].join("\n");
     const message = `${redactor.text(withoutTrailers(words || progress.commitMessage || fallback))}\n\n${trailers}`;
-    await phase.remember({ commit: await repository.commitAsUser(tree, [parent.commit], message) });
+    await phase.remember({ commit: await repository.commitAsUser(tree, [parent.commit, ...merging], message) });
   }
   return { commit: phase.state.commit ?? "", tree };
 }
@@ -66,7 +67,7 @@ export function runCommit(execution: Execution, message: string | undefined): Pr
     await refuseSecrets(phase);
     const committed = await commitCandidate(phase, message, []);
     await execution.parts.repository.setOwnRef(phase.ref, committed.commit);
-    phase.affect({ committed, commitMessage: "" });
+    phase.affect({ committed, commitMessage: "", merging: [] });
     return committed.commit;
   });
 }

@@ -18,7 +18,9 @@ const baseAlone: Workflow = async (run) => {
   return run.finish({ accepted, findings, reason: accepted ? "The base is green." : summarise(findings) });
 };
 
-export const JUDGING_WORKFLOWS = new Map([
+export const JUDGING_WORKFLOWS = new Map<string, Workflow>([
   [GATES_ALONE.name, gatesAlone],
   [BASE_ALONE.name, baseAlone],
+  ["combine", async (run) => (await import("./backlog/merge-workflows.js")).merging(false)(run)],
+  ["resolve", async (run) => (await import("./backlog/merge-workflows.js")).merging(true)(run)],
 ]);

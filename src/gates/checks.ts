@@ -86,7 +86,7 @@ function refuseIfCannotStart(check: CheckSettings, base: Outcome): void {
 /** What is already red on the base. Throws a JidokaError if a check cannot start there. */
 export async function baseFailures(context: GateContext, checks: CheckSettings[]): Promise<Finding[]> {
   const findings: Finding[][] = [];
-  for (const check of checks) {
+  for (const check of checks.filter(({ ofTask }) => !ofTask)) {
     const outcome = await onBase(context, check);
     refuseIfCannotStart(check, outcome);
     if (!isGreen(outcome)) findings.push(failuresOf(check, outcome));
@@ -104,7 +104,7 @@ async function proveCheck(context: GateContext, check: CheckSettings, candidate:
   const { repository, base, folder, notice } = context;
   const { snapshot, changes, tests, named } = candidate;
   const first = await runCheck(context, check, snapshot, check.name);
-  if (cannotStart(first)) refuseIfCannotStart(check, await onBase(context, check));
+  if (cannotStart(first) && !check.ofTask) refuseIfCannotStart(check, await onBase(context, check));
   const proved = await prove(first, {
     ...{
       check,
@@ -115,7 +115,10 @@ async function proveCheck(context: GateContext, check: CheckSettings, candidate:
       candidate: snapshot,
       reading: { tests, findings: named },
     },
-    onBase: () => onBase(context, check).catch(unlessSetupFails),
+    async onBase() {
+      if (!check.ofTask) return onBase(context, check).catch(unlessSetupFails);
+      return isGreen(first) ? onBase(context, check).catch(unlessSetupFails) : undefined;
+    },
     run(tree, purpose, only) {
       notice(`Running ${check.name} ${NOTICES[purpose]}`);
       return runCheck(context, check, tree, `${check.name}.${purpose}`, only).catch(unlessSetupFails);

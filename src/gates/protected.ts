@@ -21,6 +21,8 @@ const ALWAYS = [
   "**/GEMINI.md",
 ];
 
+const NAMED_AS_CHECK = /(?<![a-z])(checks?|tests?|verify|accept(ance)?|lint|typecheck|e2e|smoke|ci)(?![a-z])/i;
+
 type Context = Pick<GateContext, "config" | "repository" | "base">;
 
 const scriptsIn = async ({ repository }: Context, snapshot: Snapshot, manifest: string) =>
@@ -28,7 +30,26 @@ const scriptsIn = async ({ repository }: Context, snapshot: Snapshot, manifest: 
 
 function commandsOf({ checks, setup, prepare, fix, services }: Config): Invoked[] {
   const others = [setup, prepare, fix, ...services.flatMap(({ run, ready }) => [run, ready])];
-  return [...checks.map(({ run, cwd }) => invokedBy(run, cwd)), ...others.map((each) => invokedBy(each ?? ""))];
+  return [
+    ...checks.flatMap(({ run, cwd, ofTask }) => (ofTask ? [] : invokedBy(run, cwd))),
+    ...others.map((each) => invokedBy(each ?? "")),
+  ];
+}
+
+/** A task's own command may run the very thing that is to be built. Only what is there, and named as a check, judges it. */
+async function judgesOfTask(context: Context): Promise<Invoked[]> {
+  const judges: Invoked[] = [];
+  for (const { run } of context.config.checks.filter(({ ofTask }) => ofTask)) {
+    const { files, scripts } = invokedBy(run);
+    const named = files.filter((file) => NAMED_AS_CHECK.test(file));
+    const texts = named.length > 0 ? await context.repository.texts(context.base, named) : [];
+    const existing = [];
+    for (const script of scripts.filter(({ name }) => NAMED_AS_CHECK.test(name))) {
+      if (script.name in (await scriptsIn(context, context.base, script.manifest))) existing.push(script);
+    }
+    judges.push({ files: named.filter((_, index) => texts[index] !== undefined), scripts: existing });
+  }
+  return judges;
 }
 
 /** What the config's commands run on the base, followed through package.json scripts. */
@@ -37,7 +58,7 @@ async function everythingInvoked(context: Context): Promise<Invoked> {
   const inRepository = (word: string) =>
     posix.relative(context.repository.root, posix.resolve(context.repository.root, word));
   const all: Invoked = { files: argv.map(inRepository), scripts: [] };
-  const pending = commandsOf(context.config);
+  const pending = [...commandsOf(context.config), ...(await judgesOfTask(context))];
   for (const { files, scripts } of pending) {
     all.files.push(...files);
     for (const script of scripts) {

@@ -101,6 +101,8 @@ export async function runDecision(execution: Execution, name: string, findings: 
 
 /** Runs the checks on the base, or reads their cached result, so that builders are told what they inherit. */
 export function runBasePhase(execution: Execution): Promise<Finding[]> {
+  // Whoever made the run may have checked the base already, for many runs at once.
+  if (execution.parts.options.start?.inherited?.length === 0) return Promise.resolve([]);
   const describe = (failures: Finding[]) =>
     failures.length > 0 ? `already has ${plural(failures.length, "failure")}` : "green";
   const outdated = (failures: Finding[]) => waivedSince(execution, reportOf(failures, ""));

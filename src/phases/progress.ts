@@ -28,6 +28,8 @@ export interface Progress {
   head: Snapshot;
   /** The latest commit made as the user. */
   committed?: Snapshot;
+  /** More parents for the next commit. */
+  merging?: string[];
   /** What is red on the base. */
   inherited?: Finding[];
   inspection?: Inspection;

@@ -1,3 +1,20 @@
 import type { CommandSpec } from "../command.js";
 
-export const NIGHT: CommandSpec[] = [];
+export const NIGHT: CommandSpec[] = [
+  {
+    usage: "backlog <dir>",
+    summary: "work through a folder of ISSUE-*.md files, and say why it stopped",
+    options: {
+      "--parallel <n>": "how many independent issues to work on at once (default: 1)",
+      "--max-iterations <n>": "take at most this many issues",
+      "--max-retries <n>": "further attempts at an issue, from 0 to 2 (default: 2)",
+      "--until <time>": "start no work after this time, such as 07:00",
+      "--base <ref>": "the commit to start from (default: the current one)",
+      "--into <branch>": "also gather the accepted changes on this new branch",
+      "--dry-run": "show the order, and why each other issue is left",
+      "--resume": "go on with the last night's settings and event log",
+    },
+    examples: ["backlog issues --dry-run", "backlog issues --parallel 4 --until 07:00 --into night"],
+    load: async () => (await import("../actions/backlog.js")).backlog,
+  },
+];

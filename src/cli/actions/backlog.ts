@@ -1,0 +1,82 @@
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { stateFolder } from "../../config/folders.js";
+import { JidokaError } from "../../core/errors.js";
+import { settle } from "../../core/result.js";
+import { dryRun } from "../../factory/backlog/dry-run.js";
+import { workBacklog } from "../../factory/backlog/night.js";
+import { MOST_RETRIES } from "../../factory/backlog/orders.js";
+import type { NightOutcome } from "../../factory/backlog/outcome.js";
+import { IssueFolder } from "../../intake/backlog/folder.js";
+import { deadlineOf, STOPS } from "../../intake/backlog/stop.js";
+import { isDiskFull } from "../../phases/stops.js";
+import { wholeNumber } from "../flags.js";
+import { LiveView } from "../live.js";
+import type { Session } from "../session.js";
+import { oneLine, TONES } from "../terminal.js";
+import { nightLines } from "./backlog-lines.js";
+
+const MOST_PARALLEL = 64;
+
+interface BacklogFlags {
+  parallel?: string;
+  maxIterations?: string;
+  maxRetries?: string;
+  until?: string;
+  base?: string;
+  into?: string;
+  dryRun?: boolean;
+  resume?: boolean;
+}
+
+function settingsOf(flags: BacklogFlags) {
+  const count = (flag: string, typed: string | undefined, least?: number, most?: number) =>
+    typed === undefined ? undefined : wholeNumber(flag, typed, least, most);
+  return {
+    ...{ base: flags.base, into: flags.into, resume: flags.resume },
+    parallel: count("--parallel", flags.parallel, 1, MOST_PARALLEL),
+    maxIterations: count("--max-iterations", flags.maxIterations),
+    maxRetries: count("--max-retries", flags.maxRetries, 0, MOST_RETRIES),
+    deadline: flags.until === undefined ? undefined : deadlineOf(flags.until, Date.now()),
+  };
+}
+
+async function outcomeOf(session: Session, path: string, flags: BacklogFlags): Promise<NightOutcome> {
+  const { env, err, signal } = session;
+  const settings = settingsOf(flags);
+  const folder = new IssueFolder(path);
+  const open = async () => {
+    const [repository, factory] = await Promise.all([session.repository(), session.factory()]);
+    return { repository, factory };
+  };
+  if (flags.dryRun) {
+    const hasLedger = env.JIDOKA_DATABASE_URL || existsSync(join(stateFolder(env), "ledger.db"));
+    return dryRun(folder, hasLedger ? await open() : undefined, settings.maxIterations);
+  }
+  const { factory, repository } = await open();
+  const labels = new Map<string, string>();
+  using view = new LiveView(err, (run) => `${labels.get(run)} `);
+  return await workBacklog(factory, repository, folder, {
+    ...{ ...settings, signal },
+    onEvent(event, label) {
+      labels.set(event.run, label);
+      view.hear(event);
+    },
+    onResult(result, label) {
+      const { banner, tone } = settle(result);
+      view.say(`${err.paint(TONES[tone], banner)} ${label} ${oneLine(result.branch ?? result.reason)}`);
+    },
+    say: (text) => view.say(err.paint("dim", `  ${oneLine(text)}`)),
+  });
+}
+
+export async function backlog(session: Session, [folder]: [string], flags: BacklogFlags): Promise<number> {
+  session.errorFields = (error) => {
+    const passing = session.signal.aborted ? "interrupted" : isDiskFull(error) ? "persistence_failed" : undefined;
+    const busy = error instanceof JidokaError && error.code === "backlog_busy";
+    return { stop: passing ?? (busy ? "locked" : "malformed_input"), issues: [] };
+  };
+  const outcome = await outcomeOf(session, resolve(session.cwd, folder), flags);
+  session.print(outcome, () => nightLines(session.out, outcome));
+  return STOPS[outcome.stop][0];
+}
