@@ -5,6 +5,7 @@ import type {
   SandboxSettings,
   ServiceSettings,
 } from "../core/settings.js";
+import type { DeploySettings, GitHubSettings } from "./delivery.js";
 import type { RepositoryFile } from "./schema.js";
 
 const MINUTE = 60_000;
@@ -74,6 +75,8 @@ export interface Config {
   limits: Limits;
   review: typeof DEFAULT_REVIEW & { lenses: Lens[] };
   sandbox: SandboxSettings;
+  github: GitHubSettings;
+  deploy?: DeploySettings;
   /** On this machine, over all runs. */
   checksAtOnce?: number;
 }

@@ -4,6 +4,7 @@ import { type CheckSettings, PROVIDER_TYPES, type ProviderSettings, type RoleSet
 import { readText } from "../system/files.js";
 import { packageFile } from "../system/package.js";
 import { type Config, DEFAULT_CONTEXT_BUDGET, DEFAULT_LIMITS, DEFAULT_REVIEW, ROSTER } from "./config.js";
+import { deploySettings, githubSettings } from "./delivery.js";
 import { detectToolchains, type ReadFile } from "./detect.js";
 import { CONFIG_FILE, userConfigFile, userHome } from "./folders.js";
 import { parseConfigFile, type ParsedFile, suggest } from "./parse.js";
@@ -145,6 +146,8 @@ export async function loadConfig({ read, checkout, env, firstProvider }: ConfigS
     limits: { ...DEFAULT_LIMITS, ...file.limits, ...tighter(user.limits, file.limits) },
     checksAtOnce: user.serve?.checks,
     review: { ...review, lenses },
+    github: githubSettings(file.github),
+    deploy: file.deploy && deploySettings(file.deploy),
     sandbox: { ...sandbox, read: [...(user.sandbox?.read ?? []), ...(file.sandbox?.read ?? [])].map(hostPath) },
   };
   return { config, chosen };

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { PROVIDER_TYPES, SANDBOX_TYPES, THINKING_LEVELS } from "../core/settings.js";
+import { deploy, github } from "./delivery.js";
 import { command, count, duration, list, name, size, text, variables } from "./values.js";
 
 const section = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(shape).partial();
@@ -115,6 +116,8 @@ export const repositoryFile = section({
   roles: z.record(name, role),
   limits,
   review,
+  github,
+  deploy,
 });
 
 const serve = section({

@@ -19,7 +19,7 @@ export const actorFor = ({ env }: Factory, { checkout }: RunRow): Promise<string
     .catch(() => userInfo().username);
 
 /** A running server goes on with a run whose time has come. */
-const wake = (ledger: Ledger, run: RunRow) =>
+export const wake = (ledger: Ledger, run: RunRow) =>
   ledger
     .updateTable("runs")
     .set({ wake_at: Date.now() })

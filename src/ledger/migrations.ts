@@ -52,6 +52,15 @@ const MIGRATIONS: ((types: ColumnTypes) => string)[] = [
       id ${serial}, kind text not null, repository text not null, work text, run text, subject text not null,
       actor text not null, reason text not null, detail text not null, time bigint not null);
     create index decisions_by_work on decisions (repository, work, kind);
+    create table threads (
+      repository text not null, number integer not null, run text, status text, subject text, shown_at bigint,
+      seen text, primary key (repository, number));
+    create index threads_by_run on threads (run);
+    create table inbox (id text primary key, event text not null, forge text not null, received_at bigint not null);
+    create table deployments (
+      id text primary key, repository text not null, environment text not null, holds text unique, run text not null,
+      revision text not null, previous text, settings text not null, status text not null, evidence text not null,
+      started_at bigint not null);
     create table documents (hash text primary key, content text not null);
     create table facts (key text primary key, value text not null, updated_at bigint not null)`,
 ];

@@ -123,6 +123,36 @@ export interface Tables {
     detail: Json;
     time: number;
   };
+  /** An issue or pull request that a run is about. */
+  threads: {
+    repository: string;
+    number: number;
+    run: string | null;
+    /** What its status comment is to say, and the approval that this asks for. */
+    status: string | null;
+    subject: string | null;
+    /** When the comment came to say that, by the forge's clock. Null until it does. */
+    shown_at: number | null;
+    /** What a poll last saw of it. */
+    seen: string | null;
+  };
+  /** Webhooks that have been answered, and not yet acted on. */
+  inbox: { id: string; event: string; forge: string; received_at: number };
+  deployments: {
+    id: string;
+    repository: string;
+    environment: string;
+    /** Names the environment while this deployment has it, and is unique. */
+    holds: string | null;
+    run: string;
+    revision: string;
+    /** The healthy commit before it. */
+    previous: string | null;
+    settings: Json;
+    status: "running" | "healthy" | "failed" | "superseded";
+    evidence: string;
+    started_at: number;
+  };
   documents: { hash: string; content: string };
   /** Small shared values, such as a base's cached check results. */
   facts: { key: string; value: Json; updated_at: number };

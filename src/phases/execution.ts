@@ -1,6 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { join } from "node:path";
 import type { Config } from "../config/config.js";
+import type { Thread } from "../core/delivery.js";
 import type { Redactor } from "../core/redact.js";
 import type { Report } from "../core/report.js";
 import type { Stop } from "../core/result.js";
@@ -27,6 +28,8 @@ export interface RunOptions {
   start?: Effects;
   /** A person's words on an earlier run that this one continues. */
   revision?: string;
+  /** Where on the forge it was asked for. */
+  thread?: Thread;
   rehearse?: boolean;
   /** It judges a commit that exists, and makes none. */
   judgeOnly?: boolean;

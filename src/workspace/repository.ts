@@ -112,8 +112,9 @@ export class Repository {
   }
 
   /** Keeps a tree under a ref of jidoka's. Judges can see its message, so it holds nobody's words. */
-  async save(ref: string, tree: string, parent: Snapshot): Promise<Snapshot> {
-    const args = ["commit-tree", "--no-gpg-sign", "-p", parent.commit, "-m", "Candidate", tree];
+  async save(ref: string, tree: string, ...parents: Snapshot[]): Promise<Snapshot> {
+    const lineage = parents.flatMap(({ commit }) => ["-p", commit]);
+    const args = ["commit-tree", "--no-gpg-sign", ...lineage, "-m", "Candidate", tree];
     const commit = await this.git.text(args, { env: OURSELVES });
     await this.setOwnRef(ref, commit);
     return { commit, tree };

@@ -1,0 +1,58 @@
+import { JidokaError } from "../core/errors.js";
+import { clip } from "../core/text.js";
+import { GitError } from "../workspace/git.js";
+import type { Repository } from "../workspace/repository.js";
+import type { Snapshot } from "../workspace/trees.js";
+import { type Forge, ForgeUnavailable } from "./forge.js";
+
+const DENIED = /\b(401|403|404)\b|Authentication failed|could not read Username|Permission denied|not found/i;
+
+/** A forge's repository as git sees it. It is named by URL, so that none of the user's `origin/*` refs moves. */
+export class Remote {
+  constructor(
+    private readonly repository: Repository,
+    private readonly forge: Pick<Forge, "gitUrl" | "gitEnvironment">,
+  ) {}
+
+  async #git(command: string[], ...refs: string[]): Promise<string> {
+    const env = await this.forge.gitEnvironment();
+    return this.repository.git.text([...command, "--", this.forge.gitUrl, ...refs], { env }).catch((error: unknown) => {
+      if (!(error instanceof GitError)) throw error;
+      const rejected = error.stdout.toString().match(/^!.*/gm) ?? [];
+      const said = clip([...rejected, error.stderr.trim()].join("\n"), 2000);
+      if (rejected.length === 0 && !DENIED.test(said.replaceAll(this.forge.gitUrl, "")))
+        throw new ForgeUnavailable(`git ${command[0]} failed: ${said}`);
+      const message = `The remote refused git ${command[0]}:\n${said}`;
+      throw new JidokaError("remote_refused", { message, kept: "The work is kept here.", next: "Mend that there." });
+    });
+  }
+
+  /** Where each ref points. Undefined for one that is not there. */
+  async refs(...names: string[]): Promise<(string | undefined)[]> {
+    const lines = (await this.#git(["ls-remote"], ...names)).split("\n").map((line) => line.split("\t"));
+    return names.map((name) => lines.find(([, ref]) => ref === name)?.[0]);
+  }
+
+  async fetch(commit: string): Promise<Snapshot> {
+    const here = await this.repository.find(commit);
+    if (here) return here;
+    await this.#git(["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"], commit);
+    return this.repository.resolve(commit);
+  }
+
+  /** A branch's latest commit, fetched. */
+  async tip(branch: string): Promise<Snapshot> {
+    const [commit] = await this.refs(`refs/heads/${branch}`);
+    if (commit) return this.fetch(commit);
+    const next = "Push that branch, or start again from another base.";
+    throw new JidokaError("no_target", { message: `The remote has no branch ${branch}.`, next });
+  }
+
+  /** All of the refspecs or none. */
+  async push(...refspecs: string[]): Promise<void> {
+    await this.#git(["push", "--porcelain", "--atomic", "--no-follow-tags", "--no-recurse-submodules"], ...refspecs);
+  }
+}
+
+export const isAncestor = async ({ git }: Repository, older: string, newer: string): Promise<boolean> =>
+  older === newer || (await git.maybe(["merge-base", "--is-ancestor", older, newer])) !== undefined;
