@@ -25,7 +25,9 @@ function checkResults({ progress: { inspection, head } }: Execution): string {
     ...results.map((each) => `${each.command}: ${each.status}${describeTests(each)}`),
     ...evidence,
     ...missing,
-    ...open.map(({ message, blocking }) => (blocking ? `Left for a person to decide: ${message}` : message)),
+    ...blocking(open).map(({ message }) => `Left for a person to decide: ${message}`),
+    // The checks' own remarks are in `evidence` already.
+    ...open.filter((each) => !each.blocking && each.gate === "tamper").map(({ message }) => message),
     ...waived.map(({ message }) => `Waived by a person: ${message}`),
   ];
   return lines.map((line) => `- ${line}`).join("\n");
