@@ -1,5 +1,8 @@
+import { readdirSync } from "node:fs";
+import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "tsdown";
+import { compileWorkflow } from "./src/factory/compile.ts";
 
 export default defineConfig({
   entry: ["src/{bin,index,testing}.ts"],
@@ -12,6 +15,18 @@ export default defineConfig({
   // Everything that is plain JavaScript is bundled: a few files start faster than many.
   deps: { alwaysBundle: [/^zod/], onlyBundle: false },
   plugins: [
+    {
+      // A run stores its workflow's bundle, a starter's too, so that an upgrade never changes its steps.
+      name: "starters",
+      async generateBundle() {
+        const folder = join(import.meta.dirname, "workflows");
+        for (const file of readdirSync(folder)) {
+          const compiled = await compileWorkflow(import.meta.dirname, `workflows/${file}`, folder);
+          const source = JSON.stringify({ ...compiled, inputs: {} });
+          this.emitFile({ type: "asset", fileName: `workflows/${basename(file, ".ts")}.json`, source });
+        }
+      },
+    },
     {
       // Messages are in English, and zod's other languages are a third of its size.
       name: "english-zod",

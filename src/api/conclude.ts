@@ -1,4 +1,3 @@
-import { messageOf } from "../core/errors.js";
 import { blocking } from "../core/findings.js";
 import { PhaseFailed, repairable, summarise } from "../core/report.js";
 import type { Stop } from "../core/result.js";
@@ -7,6 +6,8 @@ import { runAcceptance } from "../delivery/commit.js";
 import { runCheckPhase, waiversInForce } from "../phases/check-phase.js";
 import type { Execution } from "../phases/execution.js";
 import { clipShown, render } from "../phases/person-phase.js";
+import type { Outcome } from "../phases/phase.js";
+import { placedMessage } from "../system/bundle.js";
 import { runWorkflow } from "./run.js";
 import type { Workflow } from "./workflow.js";
 
@@ -43,13 +44,20 @@ export async function conclude(execution: Execution, workflow: Workflow): Promis
     conclusion = await runWorkflow(execution, workflow);
   } catch (error) {
     if (!(error instanceof PhaseFailed))
-      return { status: "rejected", reason: `The workflow threw: ${messageOf(error)}` };
+      return { status: "rejected", reason: `The workflow threw: ${placedMessage(error)}` };
     const { summary, findings } = error.report;
     return { status: error.kind === "refused" ? "blocked" : "rejected", reason: summary, findings };
   }
   // A phase that the workflow did not wait for may yet change the files.
-  while (execution.running.size > 0) await Promise.allSettled(execution.running).then(() => new Promise(setImmediate));
+  const late: unknown[] = [];
+  for (; execution.running.size > 0; await new Promise(setImmediate))
+    late.push(...(await Promise.all(execution.running)));
   if (execution.stop) return execution.stop;
+  const [unheard] = (late as Outcome[]).flatMap((outcome) => ("failure" in outcome ? outcome.failure.report : []));
+  if (unheard) {
+    const reason = `A phase that the workflow did not await failed: ${unheard.summary}`;
+    return { status: "rejected", reason, findings: unheard.findings };
+  }
   const { accepted, reason = "", blocked, findings = execution.latestReport?.findings } = conclusion;
   const shown = clipShown(await render(execution, conclusion.show));
   if (accepted === true) return { ...(await accept(execution, reason)), shown };

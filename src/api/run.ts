@@ -20,11 +20,14 @@ function runObject(execution: Execution, finish: Run["finish"]): Run {
     get tree() {
       return execution.progress.head.tree;
     },
+    rehearsing: options.rehearse === true,
     limits: { attempts: config.limits.attempts },
     checks: config.checks.map(({ name }) => name),
     async agent<E extends Envelope>(name: string, { prompt, output, ...rest }: AgentOptions<E>) {
       const { role, input, gates, correctGates, continued, workspace, artifacts, mayDoNothing } = rest;
       const schema = output ?? (envelopes.base as EnvelopeSchema as EnvelopeSchema<E>);
+      if (typeof schema.safeParse !== "function") throw new TypeError(`The output of "${name}" is no zod schema.`);
+      if (gates?.some((gate) => typeof gate !== "function")) throw new TypeError(`A gate of "${name}" is no function.`);
       const spec = { name, role, input, gates, correctGates, continued, instructions: prompt, output: schema };
       return (await runAgent(execution, { ...spec, workspace, artifacts, mayDoNothing })).envelope;
     },
@@ -54,9 +57,23 @@ function runObject(execution: Execution, finish: Run["finish"]): Run {
   };
 }
 
+/** A phase that fails while nobody awaits it must not end the process, which may be serving other runs. */
+function harmlessIfDropped(run: Run): Run {
+  for (const [name, member] of Object.entries(run)) {
+    if (typeof member !== "function") continue;
+    const guarded = (...args: unknown[]) => {
+      const result: unknown = member(...args);
+      if (result instanceof Promise) result.catch(() => {});
+      return result;
+    };
+    Object.assign(run, { [name]: guarded });
+  }
+  return run;
+}
+
 /** Runs a workflow's function, and gives what it passed to `finish`. */
 export async function runWorkflow(execution: Execution, workflow: Workflow): Promise<Conclusion> {
   let concluded: Conclusion | undefined;
-  await workflow(runObject(execution, (conclusion) => (concluded = conclusion)));
+  await workflow(harmlessIfDropped(runObject(execution, (conclusion) => (concluded = conclusion))));
   return concluded ?? UNFINISHED;
 }

@@ -1,10 +1,9 @@
+import type { Blockage } from "../core/blockage.js";
+import type { CodeOptions, CodeTools } from "../core/code-tools.js";
 import type { Envelope, EnvelopeSchema } from "../core/envelopes.js";
 import type { Finding } from "../core/findings.js";
-import type { Report } from "../core/report.js";
+import type { Report, Round, Tried } from "../core/report.js";
 import type { Gate } from "../gates/claims.js";
-import type { CodeOptions, CodeTools } from "../phases/code-phase.js";
-import type { Round, Tried } from "../phases/loop.js";
-import type { Blockage } from "../phases/person-phase.js";
 
 export interface AgentOptions<E extends Envelope> {
   /** A role from the roster or the config. */
@@ -49,6 +48,8 @@ export interface Run {
   readonly base: string;
   /** The hash of the files as the phases so far have left them. */
   readonly tree: string;
+  /** Agents, checks and commands are stand-ins. A code phase should leave the outside world alone. */
+  readonly rehearsing: boolean;
   readonly limits: { attempts: number };
   /** The names of the repository's checks. */
   readonly checks: readonly string[];

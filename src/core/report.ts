@@ -28,6 +28,10 @@ export function reportOf(findings: Finding[], whenPassed: string): Report {
 export const failureFingerprint = ({ findings, summary }: Report): string =>
   digest(repairable(findings).length > 0 ? [...new Set(repairable(findings).map(({ id }) => id))].sort() : summary);
 
+export type Tried<T> = { ok: true; value: T } | { ok: false; report: Report };
+
+export type Round = (feedback: Report | undefined, round: number) => Promise<Report | undefined> | Promise<void>;
+
 export type AfterRound = "passed" | "again" | "repeated" | "spent";
 
 /** What a bounded loop does once its latest round has reported. */

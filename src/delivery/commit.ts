@@ -10,6 +10,7 @@ import type { Execution } from "../phases/execution.js";
 import { type Phase, runPhase } from "../phases/phase.js";
 import type { Snapshot } from "../workspace/trees.js";
 import { createBranch } from "./branch.js";
+import { fastForward } from "./fast-forward.js";
 import { receiptOf } from "./receipt-of-run.js";
 
 interface CommitState {
@@ -37,7 +38,7 @@ async function commitCandidate(
   const { merging = [] } = progress;
   if (parent.tree === tree && waivers.length === 0 && merging.length === 0) return parent;
   if (!phase.state.commit) {
-    const fallback = `${headline(options.revision ?? parts.title)}\n\n${progress.summary ?? ""}`;
+    const fallback = `${headline((options.branch && options.revision) ?? parts.title)}\n\n${progress.summary ?? ""}`;
     const signed = waivers.length > 0 ? [waiverTrailer({ tree, waivers }, await signingKey(stateFolder))] : [];
     const trailers = [`Jidoka-Run: ${run.id}`, ...signed].join("\n");
     const message = `${redactor.text(withoutTrailers(words || progress.commitMessage || fallback))}\n\n${trailers}`;
@@ -74,7 +75,7 @@ export function runCommit(execution: Execution, message: string | undefined): Pr
 
 /** The last phase of an accepted change: the commit, its receipt and its branch. */
 export function runAcceptance(execution: Execution, waivers: Waiver[]): Promise<string> {
-  const { repository, stateFolder, title, run } = execution.parts;
+  const { repository, stateFolder, title, run, options } = execution.parts;
   const spec = { name: "accept", lane: "code" as const, describe: (branch: string) => branch };
   return runPhase(execution, spec, async (phase: Phase<CommitState>) => {
     const committed = await commitCandidate(phase, undefined, waivers);
@@ -85,13 +86,16 @@ export function runAcceptance(execution: Execution, waivers: Waiver[]): Promise<
       await signingKey(stateFolder),
     );
     const refs = { [`${RECEIPT_REFS}/${committed.commit}`]: receipt, [phase.ref]: committed.commit };
-    const branch = await createBranch(repository, {
-      title,
-      run: run.id,
-      commit: committed.commit,
-      refs,
-      resumed: phase.resumed,
-    });
+    const moved = options.branch && (await fastForward(repository, options.branch, committed.commit, refs));
+    const branch =
+      moved ??
+      (await createBranch(repository, {
+        title,
+        run: run.id,
+        commit: committed.commit,
+        refs,
+        resumed: phase.resumed,
+      }));
     phase.affect({ committed, head: committed });
     return branch;
   });

@@ -1,16 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { JidokaError } from "../core/errors.js";
-import { matcher } from "../core/globs.js";
 import { UNFINISHED } from "../core/result.js";
 import { busy, claim, hasLiveOwner } from "../engine/ownership.js";
-import { phasesOf } from "../ledger/journal.js";
 import { getRun, getWork, type RunRow, transition } from "../ledger/runs.js";
 import { getDocument } from "../ledger/store.js";
-import { phaseRef } from "../phases/phase.js";
-import { poolOf } from "../workspace/workspaces.js";
 import { Repository } from "../workspace/repository.js";
-import { definitionOf, optionsOf } from "./execute.js";
+import { optionsOf } from "./execute.js";
 import type { Factory } from "./factory.js";
+import { progressOf } from "./progress-of.js";
 import { type Order, plan, type Plan, type Source } from "./submit.js";
 
 /** The repository's latest run that a resume can take further. */
@@ -57,25 +54,16 @@ export async function planRetry(factory: Factory, run: RunRow, base?: string): P
     options: { ...options, baseRef: base ?? optionsOf(run).baseRef },
   };
   return {
-    plan: await plan(factory, repository, { workflow: run.workflow, agentless: rehearse }),
+    plan: await plan(factory, repository, { workflow: run.workflow, rehearse }),
     order: { ...order, task: await getDocument(factory.ledger, work.task) },
   };
 }
 
-/** Saves the files of an agent whose process died, and gives their commit if its role was allowed to write them. */
-async function leftByAgent(factory: Factory, run: RunRow): Promise<string | undefined> {
+/** The run's latest candidate, once the files of an agent whose process died are saved. */
+async function latestCommit(factory: Factory, run: RunRow): Promise<string | null> {
   const repository = await Repository.open(run.checkout, factory.env).catch(() => undefined);
-  if (!repository) return undefined;
-  await poolOf(factory.stateFolder, repository).salvage();
-  const { roles } = (await definitionOf(factory, run)).config;
-  for (const phase of await phasesOf(factory.ledger, run.id)) {
-    const saved = phase.role !== null && phase.outcome === null && (await repository.find(phaseRef(phase)));
-    if (!saved) continue;
-    const changes = await repository.changes(await repository.resolve(phase.commit_in), saved);
-    const allowed = matcher(roles[phase.role ?? ""]?.writes ?? []);
-    if (changes.every(({ path }) => allowed(path))) return saved.commit;
-  }
-  return undefined;
+  const commit = repository && (await progressOf(factory, repository, run)).head.commit;
+  return commit && commit !== run.base ? commit : run.head;
 }
 
 /** Cancels a run, and waits until its owner, if it has one, has stopped. Its work so far stays saved. */
@@ -94,7 +82,7 @@ export async function cancel(factory: Factory, id: string, actor: string): Promi
       to: "cancelled" as const,
       actor,
       reason: `${actor} cancelled it.`,
-      changes: { cancelled_by: actor, head: (await leftByAgent(factory, run)) ?? run.head },
+      changes: { cancelled_by: actor, head: await latestCommit(factory, run) },
     };
     await ledger.transaction().execute((transaction) => transition(transaction, run, move));
   }

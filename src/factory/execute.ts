@@ -1,12 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { conclude } from "../api/conclude.js";
+import type { Workflow } from "../api/workflow.js";
 import type { RunEvent } from "../core/events.js";
 import type { Result, Stop } from "../core/result.js";
+import type { Script } from "../core/script.js";
 import { claim } from "../engine/ownership.js";
 import { Journal, phasesOf } from "../ledger/journal.js";
 import { getRun, type RunRow } from "../ledger/runs.js";
 import { getDocument } from "../ledger/store.js";
-import { type Ask, Execution, type RunOptions } from "../phases/execution.js";
+import { type Ask, Execution, runFolder, type RunOptions } from "../phases/execution.js";
 import { stopFor } from "../phases/stops.js";
 import { Repository } from "../workspace/repository.js";
 import { Workspaces } from "../workspace/workspaces.js";
@@ -25,6 +27,9 @@ export interface Attendance {
   ask?: Ask;
   /** From the plan that the run was made of, to save finding it all again. */
   equipment?: Equipment;
+  /** For a rehearsal: what its stand-ins say, and a workflow in place of the stored one. */
+  script?: Script;
+  workflow?: Workflow;
 }
 
 export const definitionOf = async ({ ledger }: Factory, run: RunRow): Promise<Definition> =>
@@ -41,7 +46,11 @@ async function pass(
   const { ledger, stateFolder, redactor, env } = factory;
   const { signal, ask } = attendance;
   const { config, workflow } = await definitionOf(factory, run);
-  const equipment = attendance.equipment ?? (await equip(factory, await Repository.open(run.checkout, env), config));
+  const repository = attendance.equipment?.repository ?? (await Repository.open(run.checkout, env));
+  const staged = optionsOf(run).rehearse
+    ? (await import("./rehearsal/stage.js")).stage(repository, runFolder(stateFolder, run.id), attendance.script)
+    : undefined;
+  const equipment = staged ?? attendance.equipment ?? (await equip(factory, repository, config));
   const workspaces = new Workspaces({
     ...equipment,
     stateFolder,
@@ -53,13 +62,16 @@ async function pass(
   });
   const about = { run, title: run.title, task: await getDocument(ledger, run.task), options: optionsOf(run), config };
   const parts = { ...about, ...equipment, stateFolder, ledger, journal, workspaces, redactor, signal, ask };
-  const execution = new Execution(parts, await phasesOf(ledger, run.id));
+  const execution = new Execution({ ...parts, ...staged }, await phasesOf(ledger, run.id));
 
   const interrupt = () => void execution.halt(stopFor(signal.reason, signal));
   signal.addEventListener("abort", interrupt);
   if (signal.aborted) interrupt();
   try {
-    const stop = await Promise.race([conclude(execution, await loadWorkflow(workflow)), execution.halted]);
+    const stop = await Promise.race([
+      conclude(execution, attendance.workflow ?? (await loadWorkflow(workflow))),
+      execution.halted,
+    ]);
     void execution.halt(stop);
     return stop;
   } finally {

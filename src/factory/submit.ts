@@ -64,6 +64,8 @@ export interface PlanRequest {
   workflow: string | StoredWorkflow;
   /** No agent will be called, so none has to be installed. */
   agentless?: boolean;
+  /** It will be rehearsed, so it needs no agent, sandbox or check. */
+  rehearse?: boolean;
   /** The checkout's own by default. */
   loaded?: LoadedConfig;
 }
@@ -71,10 +73,15 @@ export interface PlanRequest {
 /** Finds everything that would stop a run halfway, before anything is started. */
 export async function plan(factory: Factory, repository: Repository, request: PlanRequest): Promise<Plan> {
   const { config, chosen } = request.loaded ?? (await configOf(factory, repository));
-  const workflow = typeof request.workflow === "string" ? await findWorkflow(request.workflow) : request.workflow;
+  const site = { stateFolder: factory.stateFolder, root: repository.root, config };
+  const workflow = typeof request.workflow === "string" ? await findWorkflow(request.workflow, site) : request.workflow;
+  if (request.rehearse) return (await import("./rehearsal/stage.js")).planRehearsal(repository, { config, workflow });
   if (workflow.checks && config.checks.length === 0) throw noChecks();
   const equipment = await equip(factory, repository, config);
-  const providers = await Promise.all((request.agentless ? [] : providersInUse(config)).map(equipment.provider));
+  const called = Object.entries(config.roles).filter(([name]) => workflow.roles?.includes(name) ?? true);
+  const providers = await Promise.all(
+    (request.agentless ? [] : providersInUse({ ...config, roles: Object.fromEntries(called) })).map(equipment.provider),
+  );
   const notes = [...providers.map(({ billing }) => `agent: ${billing}`), ...chosen];
   if (equipment.sandbox.type === "none") notes.push("sandbox: none, so agents can reach whatever you can");
   return { config, workflow, equipment, notes };

@@ -85,6 +85,7 @@ function refuseIfCannotStart(check: CheckSettings, base: Outcome): void {
 
 /** What is already red on the base. Throws a JidokaError if a check cannot start there. */
 export async function baseFailures(context: GateContext, checks: CheckSettings[]): Promise<Finding[]> {
+  if (context.standIns) return [];
   const findings: Finding[][] = [];
   for (const check of checks.filter(({ ofTask }) => !ofTask)) {
     const outcome = await onBase(context, check);
@@ -103,6 +104,8 @@ function unlessSetupFails(error: unknown): undefined {
 async function proveCheck(context: GateContext, check: CheckSettings, candidate: Candidate): Promise<Proved> {
   const { repository, base, folder, notice } = context;
   const { snapshot, changes, tests, named } = candidate;
+  const outcome = context.standIns?.check(check);
+  if (outcome) return { outcome, base: undefined, findings: failuresOf(check, outcome), flaky: [], missing: [] };
   const first = await runCheck(context, check, snapshot, check.name);
   if (cannotStart(first) && !check.ofTask) refuseIfCannotStart(check, await onBase(context, check));
   const proved = await prove(first, {

@@ -1,10 +1,12 @@
 import type { Config } from "../config/config.js";
 import type { Redactor } from "../core/redact.js";
+import type { CheckSettings } from "../core/settings.js";
 import type { Ledger } from "../ledger/tables.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
 import type { Repository } from "../workspace/repository.js";
 import type { Snapshot } from "../workspace/trees.js";
 import type { Workspaces } from "../workspace/workspaces.js";
+import type { Outcome } from "./proof/outcome.js";
 
 /** What the gates need of the run that they judge. */
 export interface GateContext {
@@ -21,4 +23,6 @@ export interface GateContext {
   folder: string;
   /** Tells whoever is watching what is going on. */
   notice(text: string): void;
+  /** In a rehearsal no check is run, and no outcome is read from the cache or kept in it. */
+  standIns?: { check(check: CheckSettings): Outcome };
 }

@@ -1,7 +1,8 @@
 import type { Envelope } from "../core/envelopes.js";
-import { JidokaError, messageOf } from "../core/errors.js";
+import { JidokaError } from "../core/errors.js";
 import { type Finding, finding } from "../core/findings.js";
 import type { Gate, GateInput } from "../gates/claims.js";
+import { placedMessage } from "../system/bundle.js";
 import { readHandOff } from "./artifacts.js";
 import type { Phase } from "./phase.js";
 import { withEffects } from "./progress.js";
@@ -36,7 +37,7 @@ export async function applyGates<E extends Envelope>(
       }
     } catch (error) {
       if (error instanceof JidokaError || isDiskFull(error)) throw error;
-      findings.push(finding({ gate: name, message: `The gate ${name} threw: ${messageOf(error)}` }));
+      findings.push(finding({ gate: name, message: `The gate ${name} threw: ${placedMessage(error)}` }));
     }
   }
   return findings;

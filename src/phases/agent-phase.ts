@@ -133,13 +133,15 @@ async function converse<E extends Envelope>(phase: AgentPhase, spec: AgentSpec<E
   );
   briefing.catch(() => {}); // Awaited below, once the workspace that is made meanwhile can be given back.
   using workspace = await openWorkspace(phase, writes, scratch);
-  const conversation = new Conversation(phase, {
+  const setting = {
     roleName: spec.role,
     role: scratch ? { ...role, writes: ["**"] } : role,
     opening: await briefing,
     workspace,
     artifacts,
-  });
+  };
+  const standIn = execution.parts.standIns?.agent(phase, setting, spec);
+  const conversation = standIn ?? new Conversation(phase, setting);
 
   for (;;) {
     if (writes) workspace.guard(phase.ref);
@@ -179,7 +181,8 @@ async function converse<E extends Envelope>(phase: AgentPhase, spec: AgentSpec<E
       }
       if (writes) noteClaims(phase, envelope);
       if (writes) await applyFix(phase, workspace, role.writes);
-      const findings = await applyGates(phase, spec.role, envelope, gates);
+      const found = await applyGates(phase, spec.role, envelope, gates);
+      const findings = standIn?.heed(found) ?? found;
       if (blocking(findings).length === 0) return envelope;
       if (!mayCorrect || !spec.correctGates) throw faults(findings);
       problem = describeFindings(blocking(findings));

@@ -1,9 +1,11 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, posix } from "node:path";
-import { JidokaError, messageOf } from "../core/errors.js";
+import type { CodeOptions, CodeTools } from "../core/code-tools.js";
+import { JidokaError } from "../core/errors.js";
 import { finding } from "../core/findings.js";
 import { faults, PhaseFailed } from "../core/report.js";
 import { clip } from "../core/text.js";
+import { placedMessage } from "../system/bundle.js";
 import { remove } from "../system/files.js";
 import { staysInside } from "../workspace/checkout.js";
 import { toRaw } from "../workspace/raw-path.js";
@@ -14,32 +16,6 @@ import { type Phase, runPhase } from "./phase.js";
 import { withEffects } from "./progress.js";
 import { Halt, isDiskFull } from "./stops.js";
 import { runHousekeeping, saveFiles, workspaceFor } from "./writing.js";
-
-/** What a code phase can do. The function itself runs in jidoka's process, outside the sandbox. */
-export interface CodeTools {
-  /** Runs a shell command in the sandbox, in the phase's workspace. A non-zero exit fails the phase, unless `mayFail`. */
-  exec(
-    command: string,
-    options?: { mayFail?: boolean; env?: Record<string, string>; network?: string[] },
-  ): Promise<{ exitCode: number; output: string }>;
-  /** The text of an artefact, or else of a repository file as the phase found it. Undefined if there is neither. */
-  read(path: string): Promise<string | undefined>;
-  /** Writes a repository file. The phase needs `writes`. */
-  write(path: string, text: string): Promise<void>;
-  /** Leaves a hand-off file that every later phase can read and no agent can change. */
-  writeArtifact(name: string, text: string): Promise<void>;
-  /** The paths that differ from the run's base. */
-  changedFiles(): Promise<string[]>;
-  /** Fires when the run is interrupted or cancelled. */
-  signal: AbortSignal;
-}
-
-export interface CodeOptions {
-  /** Globs of the files that the phase may change. Without it, whatever its commands change is thrown away. */
-  writes?: string[];
-  /** What the phase depends on. A resume stops rather than replay a result that was recorded for other input. */
-  input?: unknown;
-}
 
 function relativePath(path: string): string {
   const normal = posix.normalize(path);
@@ -107,7 +83,7 @@ export function runCode<T>(
     } catch (error) {
       const ours = [PhaseFailed, Halt, JidokaError].some((kind) => error instanceof kind);
       if (ours || isDiskFull(error)) throw error;
-      throw faults([finding({ gate: name, message: `The phase "${name}" failed: ${messageOf(error)}` })]);
+      throw faults([finding({ gate: name, message: `The phase "${name}" failed: ${placedMessage(error)}` })]);
     } finally {
       (await opening?.catch(() => undefined))?.[Symbol.dispose]();
     }

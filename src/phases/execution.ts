@@ -14,6 +14,7 @@ import type { Repository } from "../workspace/repository.js";
 import type { Snapshot } from "../workspace/trees.js";
 import type { Workspaces } from "../workspace/workspaces.js";
 import { type Effects, type Progress, startingFrom, withEffects } from "./progress.js";
+import type { StandIns } from "./stand-ins.js";
 
 /** How a run was asked for, beside its task and workflow. */
 export interface RunOptions {
@@ -30,6 +31,8 @@ export interface RunOptions {
   revision?: string;
   /** Where on the forge it was asked for. */
   thread?: Thread;
+  /** The branch of an accepted run that this one continues. It is moved on if that is safe. */
+  branch?: string;
   rehearse?: boolean;
   /** It judges a commit that exists, and makes none. */
   judgeOnly?: boolean;
@@ -57,6 +60,8 @@ export interface ExecutionParts {
   signal: AbortSignal;
   provider(name: string): Promise<Provider>;
   ask?: Ask;
+  /** Set in a rehearsal. */
+  standIns?: StandIns;
 }
 
 /** Where in the workflow a call is made. */

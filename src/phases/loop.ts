@@ -1,8 +1,6 @@
-import { afterRound, PhaseFailed, type Report } from "../core/report.js";
+import { afterRound, PhaseFailed, type Report, type Round, type Tried } from "../core/report.js";
 import { plural } from "../core/text.js";
 import type { Execution } from "./execution.js";
-
-export type Tried<T> = { ok: true; value: T } | { ok: false; report: Report };
 
 /** Turns a failed phase into its report. */
 export async function attempt<T>(body: () => Promise<T>): Promise<Tried<T>> {
@@ -13,8 +11,6 @@ export async function attempt<T>(body: () => Promise<T>): Promise<Tried<T>> {
     throw error;
   }
 }
-
-export type Round = (feedback: Report | undefined, round: number) => Promise<Report | undefined> | Promise<void>;
 
 const PASSED: Report = { status: "success", summary: "", passed: true, findings: [] };
 

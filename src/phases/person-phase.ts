@@ -1,4 +1,5 @@
-import { blocking, type Finding, finding } from "../core/findings.js";
+import type { Blockage } from "../core/blockage.js";
+import { blocking, finding } from "../core/findings.js";
 import { digest } from "../core/hash.js";
 import { PhaseFailed } from "../core/report.js";
 import type { Stop } from "../core/result.js";
@@ -12,14 +13,6 @@ import { describeInput, joined, section } from "./prompt.js";
 import { Halt } from "./stops.js";
 
 const SHOWN_LIMIT = 200_000;
-
-export interface Blockage {
-  reason: string;
-  /** What a person may waive. */
-  findings?: Finding[];
-  /** The reason, by default. */
-  show?: unknown;
-}
 
 /** An envelope is shown as its words and its artefacts, so that the person approves the plan and not its file name. */
 async function describeShown(execution: Execution, show: unknown): Promise<string> {
@@ -39,16 +32,14 @@ export const render = async (execution: Execution, show: unknown): Promise<strin
 export const clipShown = (shown: string): string => clip(shown, SHOWN_LIMIT);
 
 async function decisionOn(phase: Phase, subject: string, shown: string, parked: Stop): Promise<Decision> {
-  const { ledger, run, journal, ask, options } = phase.execution.parts;
+  const { ledger, run, journal, ask, standIns } = phase.execution.parts;
   const stored = await decisionsOn(ledger, run)
     .where("run", "=", run.id)
     .where("subject", "=", subject)
     .executeTakeFirst();
   if (stored) return stored;
   const name = phase.row.name;
-  // A stand-in never unblocks: the bounds would start afresh for ever.
-  const standIn = parked.status === "waiting" ? { approved: true, actor: "a stand-in", reason: "" } : undefined;
-  const answer = options.rehearse ? standIn : await ask?.({ phase: name, shown });
+  const answer = standIns ? standIns.person(name, parked) : await ask?.({ phase: name, shown });
   if (!answer) {
     const wait = { for: "approval" as const, phase: name, subject, shown };
     throw new Halt({ ...parked, wait });
@@ -56,7 +47,7 @@ async function decisionOn(phase: Phase, subject: string, shown: string, parked: 
   const { approved, actor, reason } = answer;
   const about = { repository: run.repository, work: run.work, run: run.id, detail: "{}", time: Date.now() };
   const decision: Decision = { ...about, kind: approved ? "approval" : "rejection", subject, actor, reason };
-  if (!options.rehearse) await journal.write((transaction) => recordDecision(transaction, decision));
+  if (!standIns) await journal.write((transaction) => recordDecision(transaction, decision));
   return decision;
 }
 

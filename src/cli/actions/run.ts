@@ -33,6 +33,7 @@ interface RunFlags {
   workflow?: string;
   base?: string;
   allow?: string[];
+  rehearse?: boolean;
 }
 
 export async function run(session: Session, [typed]: [string?], flags: RunFlags): Promise<number> {
@@ -47,9 +48,10 @@ export async function run(session: Session, [typed]: [string?], flags: RunFlags)
     repository.identity(),
     session.factory(),
   ]);
-  const planned = await plan(factory, repository, { workflow });
+  const planned = await plan(factory, repository, { workflow, rehearse: flags.rehearse });
   if (dirty) planned.notes.push("your uncommitted work is not in this run's base, and is left as it is");
   const order = { task, source: { kind: "prompt" }, options: { base, baseRef, actor, allow } };
+  if (flags.rehearse) return (await import("./rehearse.js")).showRehearsal(session, planned, order);
   return conclude(session, await carryOut(session, { plan: planned, order }));
 }
 

@@ -8,6 +8,22 @@ export const OWNING: CommandSpec[] = [
     load: async () => (await import("../actions/demo.js")).demo,
   },
   {
+    usage: "init",
+    summary: "write a commented config, editor support and an agent skill",
+    options: {
+      "--check": "report drift and change nothing; exit 1 if there is any",
+      "--force": "replace files that differ",
+    },
+    load: async () => (await import("../actions/init.js")).init,
+  },
+  {
+    usage: "eject <name>",
+    summary: "copy a starter workflow, or a role's prompt, into .jidoka/ for editing",
+    options: { "--force": "replace a copy that differs" },
+    examples: ["eject change", "eject reviewer"],
+    load: async () => (await import("../actions/init.js")).eject,
+  },
+  {
     usage: "doctor",
     summary: "check git, the sandbox, agent CLIs, logins and this repository's checks",
     load: async () => (await import("../actions/doctor.js")).doctor,

@@ -11,6 +11,7 @@ export const WORKING: CommandSpec[] = [
       "-w, --workflow <name>": "the workflow to follow (default: change)",
       "--base <ref>": "the commit to start from (default: the current one)",
       "--allow <glob...>": "waive in advance an edit to these protected paths",
+      "--rehearse": "print each phase and prompt, with stand-ins for agents and checks; spends nothing",
     },
     examples: ['run "fix the date parser"', "run --file task.md --base main"],
     load: async () => (await actions()).run,
@@ -28,6 +29,23 @@ export const WORKING: CommandSpec[] = [
     summary: "start a work again, as a new run",
     options: { "--base <ref>": "the commit to start from (default: as it was first asked)" },
     load: async () => (await actions()).retry,
+  },
+  {
+    usage: "revise <run> <message>",
+    summary: "go on from a stopped or accepted run with your words, or answer its question",
+    options: {
+      "--from <ref>": "take your own edits too: a commit, or the folder from `jidoka open`",
+      "-w, --workflow <name>": "the workflow to follow (default: change if files have changed, else the same)",
+      "--allow <glob...>": "waive in advance an edit to these protected paths",
+    },
+    examples: ['revise k3x9 "use UTC, not local time"', 'revise k3x9 "finish my edit" --from "$(jidoka open k3x9)"'],
+    load: async () => (await import("../actions/revise.js")).revise,
+  },
+  {
+    usage: "open <run>",
+    summary: "make a worktree of a run's files, with dependencies, and print its path",
+    examples: ["open k3x9"],
+    load: async () => (await import("../actions/revise.js")).open,
   },
   {
     usage: "cancel <run>",

@@ -1,0 +1,102 @@
+import { JidokaError } from "../core/errors.js";
+import { UNFINISHED } from "../core/result.js";
+import { clip } from "../core/text.js";
+import { busy, hasLiveOwner } from "../engine/ownership.js";
+import { getWork, type RunRow, transition } from "../ledger/runs.js";
+import { getDocument } from "../ledger/store.js";
+import type { RunOptions } from "../phases/execution.js";
+import type { Effects } from "../phases/progress.js";
+import { joined } from "../phases/prompt.js";
+import { Repository } from "../workspace/repository.js";
+import type { Snapshot } from "../workspace/trees.js";
+import { optionsOf } from "./execute.js";
+import type { Factory } from "./factory.js";
+import { progressOf } from "./progress-of.js";
+import { configOf, plan, type Plan, type Source, submit } from "./submit.js";
+
+export interface Revision {
+  message: string;
+  /** The person's own version of the files. `commit` is the last that they committed of it. */
+  from?: Snapshot;
+  workflow?: string;
+  allow?: string[];
+  /** Leaves the new run for a server. */
+  queued?: boolean;
+}
+
+const refusal = (message: string, next: string) => new JidokaError("cannot_revise", { message, next });
+
+function refuseIfUnfit(old: RunRow, message: string): void {
+  const { judgeOnly, rehearse } = optionsOf(old);
+  if (hasLiveOwner(old)) throw busy(old);
+  if (judgeOnly || rehearse) {
+    const was = rehearse ? "was a rehearsal" : "only checked a commit";
+    throw refusal(`Run ${old.id} ${was}, so there is no work to go on from.`, "Start one with: jidoka run");
+  }
+  if (!message.trim()) throw refusal("The message is empty.", `Say what to change: jidoka revise ${old.id} "…"`);
+}
+
+const descends = async (repository: Repository, commit: string, ancestor: string) =>
+  (await repository.git.maybe(["merge-base", "--is-ancestor", ancestor, commit])) !== undefined;
+
+/** What a person's edits change about the start, and the words that tell the agents of them. */
+async function takeEdits(repository: Repository, old: RunRow, head: Snapshot, from: Snapshot) {
+  if (!(await descends(repository, from.commit, old.base))) {
+    const message = `${from.commit.slice(0, 12)} does not descend from the run's base, ${old.base.slice(0, 12)}.`;
+    throw refusal(message, `Make your edits in the folder from: jidoka open ${old.id}`);
+  }
+  const theirs = await repository.resolve(from.commit);
+  const ref = `refs/jidoka/runs/${old.id}/edits-${from.tree.slice(0, 12)}`;
+  // As a candidate, since judges can read its message.
+  const edited = await repository.save(ref, from.tree, head);
+  const onAccepted = old.status === "accepted" && old.branch && (await descends(repository, from.commit, head.commit));
+  const paths = clip((await repository.changes(head, edited)).map(({ path }) => path).join(", "), 4000);
+  return {
+    // Commits made on top of an accepted change stay the person's own.
+    effects: { head: edited, ...(onAccepted && { committed: theirs }) } satisfies Effects,
+    words: paths && `They edited these files themselves: ${paths}. Keep their edits; if that is all, answer success.`,
+  };
+}
+
+/** Records a new run of the same work that starts where the old one got to, and closes the old one if it is parked. */
+export async function submitRevision(
+  factory: Factory,
+  old: RunRow,
+  { message, from, workflow, allow = [], queued }: Revision,
+): Promise<{ run: RunRow; plan: Plan }> {
+  refuseIfUnfit(old, message);
+  const { ledger, env } = factory;
+  const asked = optionsOf(old);
+  const repository = await Repository.open(old.checkout, env);
+  const [progress, loaded, actor, work] = await Promise.all([
+    progressOf(factory, repository, old),
+    configOf(factory, repository),
+    repository.identity(),
+    getWork(ledger, old.work),
+  ]);
+  const edits = from && (await takeEdits(repository, old, progress.head, from));
+  const start: Effects = {
+    ...progress,
+    // No verdict or approval carries over: the gates run again.
+    ...{ inherited: undefined, inspection: undefined, review: undefined, approvals: {}, waivers: {} },
+    ...(old.branch !== null && { summary: undefined, commitMessage: undefined }),
+    ...edits?.effects,
+  };
+  const building = start.head?.tree !== asked.base.tree && loaded.config.checks.length > 0;
+  const planned = await plan(factory, repository, {
+    workflow: workflow ?? (building ? "change" : old.workflow),
+    loaded,
+  });
+  const options: RunOptions = {
+    ...{ ...asked, actor, start, allow: [...asked.allow, ...allow], branch: old.branch ?? asked.branch },
+    revision: joined(message.trim(), edits?.words, asked.revision && `Before that: ${asked.revision}`),
+  };
+  const about = { work: work.id, title: old.title, source: JSON.parse(work.source) as Source, queued };
+  const run = await submit(factory, planned, { ...about, task: await getDocument(ledger, old.task), options });
+  if (UNFINISHED.includes(old.status)) {
+    const reason = `${actor} revised it as run ${run.id}. ${old.reason}`.trim();
+    const closing = { to: "cancelled" as const, actor, reason, changes: { cancelled_by: actor } };
+    await ledger.transaction().execute((transaction) => transition(transaction, old, closing));
+  }
+  return { run, plan: planned };
+}
