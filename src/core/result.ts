@@ -88,6 +88,9 @@ export function settle({ status, error }: Pick<Result, "status" | "error">): {
 /** Statuses that `resume` can take further without a new decision from a person. */
 export const UNFINISHED: readonly RunStatus[] = ["queued", "running", "waiting", "interrupted", "blocked"];
 
+export const needsPerson = ({ status, wait }: Pick<Result, "status" | "wait">): boolean =>
+  status === "blocked" || (status === "waiting" && wait?.for !== "time");
+
 export function describeCost({ usd, tokens, agentCalls, unpriced, estimated }: Cost): string {
   if (agentCalls === 0) return "no agent calls";
   const rest = unpriced > 0 ? ` + ${unpriced} unpriced` : "";

@@ -24,13 +24,28 @@ function create(folder: string): void {
   }
 }
 
+/** Undefined if clean-up has just removed the lock. */
+function holderOf(folder: string): string | undefined {
+  try {
+    return readdirSync(folder)[0];
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return undefined;
+    throw error;
+  }
+}
+
+export function isHeld(folder: string): boolean {
+  const holder = holderOf(folder) ?? FREE;
+  return holder !== FREE && isAlive(holder);
+}
+
 /**
  * Takes a lock between this machine's processes, unless a live one holds it. The lock is a folder with one token,
  * named for its holder; renaming the token is an atomic compare-and-swap, also when taking over from the dead.
  */
 export function tryLock(folder: string): Lock | undefined {
   if (!existsSync(folder)) create(folder);
-  const [holder] = readdirSync(folder);
+  const holder = holderOf(folder);
   if (holder === undefined || (holder !== FREE && isAlive(holder))) return undefined;
   const mine = join(folder, thisProcess());
   try {
@@ -40,6 +55,15 @@ export function tryLock(folder: string): Lock | undefined {
     throw error;
   }
   return { abandoned: holder !== FREE, [Symbol.dispose]: () => renameSync(mine, join(folder, FREE)) };
+}
+
+/** Removes a lock unless it is held. Whoever wants it next makes it again. */
+export function removeLock(folder: string): boolean {
+  if (!tryLock(folder)) return false;
+  const doomed = `${folder}-${thisProcess()}`;
+  renameSync(folder, doomed);
+  rmSync(doomed, { recursive: true });
+  return true;
 }
 
 /** Waits for one of several interchangeable locks. */

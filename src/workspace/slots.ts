@@ -22,6 +22,8 @@ function stateOf(folder: string): SlotState {
   return text ? (JSON.parse(text) as SlotState) : {};
 }
 
+export const holdsUnsavedWork = (folder: string): boolean => stateOf(folder).unsaved !== undefined;
+
 /** One workspace of the pool, held by this process. */
 export class Slot implements Disposable {
   readonly home: string;

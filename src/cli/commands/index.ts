@@ -4,11 +4,12 @@ import { LOOKING } from "./looking.js";
 import { NIGHT } from "./night.js";
 import { OWNING } from "./owning.js";
 import { PROVING } from "./proving.js";
+import { SERVING } from "./serving.js";
 import { WORKING } from "./working.js";
 
 export const COMMAND_GROUPS: Record<string, CommandSpec[]> = {
   "Do work:": WORKING,
-  "Work through the night:": NIGHT,
+  "Work through the night:": [...NIGHT, ...SERVING],
   "Look:": LOOKING,
   "Decide:": DECIDING,
   "Prove:": PROVING,

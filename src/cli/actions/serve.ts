@@ -1,0 +1,39 @@
+import { userInfo } from "node:os";
+import type { RunEvent } from "../../core/events.js";
+import { plural } from "../../core/text.js";
+import { liftPauses } from "../../dispatch/quota-store.js";
+import { setQueuePause } from "../../factory/queue.js";
+import { serve as serveQueue } from "../../factory/serve.js";
+import type { Session } from "../session.js";
+import { oneLine } from "../terminal.js";
+
+export async function serve(session: Session, _: [], { untilIdle }: { untilIdle?: boolean }): Promise<undefined> {
+  const { signal, err } = session;
+  const say = (text: string) => err.line(`${err.paint("dim", new Date().toISOString())} ${oneLine(text)}`);
+  const onEvent = (event: RunEvent) => {
+    if (event.type === "status") say(`${event.run} ${event.to} ${event.reason}`);
+    if (event.type === "phase-started") say(`${event.run} ${event.phase}`);
+    if (event.type === "notice" && event.phase === null) say(`${event.run} ${event.text}`);
+  };
+  signal.addEventListener("abort", () => say("Draining. A second signal stops at once, and loses nothing."));
+  await serveQueue(await session.factory(), { signal, untilIdle, onEvent, say });
+  session.print({ stopped: signal.aborted ? "signal" : "idle" }, () => []);
+}
+
+export async function pause(session: Session, _: [], { reason = "" }: { reason?: string }): Promise<undefined> {
+  const factory = await session.factory();
+  const paused = { actor: userInfo().username, reason: factory.redactor.text(reason), time: Date.now() };
+  await setQueuePause(factory, paused);
+  session.print({ paused }, () => [
+    "Paused: runs under way go on, and the queue starts no other. Undo it with: jidoka unpause",
+  ]);
+}
+
+export async function unpause(session: Session, _: [], flags: { providers?: boolean }): Promise<undefined> {
+  const factory = await session.factory();
+  await setQueuePause(factory, null);
+  const lifted = flags.providers ? await liftPauses(factory.ledger, ["quota", "overloaded", "login"]) : 0;
+  session.print({ paused: null, lifted }, () => [
+    `The queue is not paused.${flags.providers ? ` Lifted ${plural(lifted, "provider pause")}.` : ""}`,
+  ]);
+}

@@ -1,0 +1,54 @@
+import type { CommandSpec } from "../command.js";
+
+const serving = () => import("../actions/serve.js");
+const reporting = () => import("../actions/report.js");
+
+export const SERVING: CommandSpec[] = [
+  {
+    usage: "serve",
+    summary: "run the queue and the schedules of every repository",
+    options: { "--until-idle": "take only detached runs, and exit when none is left" },
+    load: async () => (await serving()).serve,
+  },
+  {
+    usage: "queue",
+    summary: "what is running, and why each other run waits",
+    load: async () => (await reporting()).queue,
+  },
+  {
+    usage: "pause",
+    summary: "let the queue start nothing more",
+    options: { "--reason <text>": "shown beside the runs that wait" },
+    load: async () => (await serving()).pause,
+  },
+  {
+    usage: "unpause",
+    summary: "let the queue go on",
+    options: { "--providers": "also forget quota and login pauses, as after buying more" },
+    load: async () => (await serving()).unpause,
+  },
+  {
+    usage: "report",
+    summary: "the morning page: what needs you, what is ready, what failed, and the cost",
+    options: { "--since <duration>": "how far back to look (default: 24h)" },
+    load: async () => (await reporting()).report,
+  },
+  {
+    usage: "cost",
+    summary: "spending by work, repository, role and model",
+    options: {
+      "--since <duration>": "how far back to look, such as 7d",
+      "--all": "every repository, and not just this one",
+    },
+    load: async () => (await reporting()).cost,
+  },
+  {
+    usage: "gc",
+    summary: "reclaim workspaces, caches and old logs; never the only copy of any work",
+    options: {
+      "--dry-run": "say what would go, and change nothing",
+      "--auto": "as the automatic sweep: keep recent workspaces warm",
+    },
+    load: async () => (await import("../actions/gc.js")).gc,
+  },
+];

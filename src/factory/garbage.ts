@@ -1,0 +1,131 @@
+import { existsSync, lstatSync, readdirSync, renameSync } from "node:fs";
+import { basename, join } from "node:path";
+import { UNFINISHED } from "../core/result.js";
+import { hasLiveOwner } from "../engine/ownership.js";
+import { runFolder } from "../phases/execution.js";
+import { remove } from "../system/files.js";
+import { isHeld, removeLock, tryLock } from "../system/lock.js";
+import { Repository } from "../workspace/repository.js";
+import { holdsUnsavedWork } from "../workspace/slots.js";
+import { poolOf, repositoryFolder } from "../workspace/workspaces.js";
+import type { Factory } from "./factory.js";
+
+/** In the order in which they go when the home is over its cap: the cheapest to do without comes first. */
+export const KINDS = ["lock", "workspace", "demo", "conversations", "dependencies", "logs"] as const;
+
+/** Something in the home that can be made again, or that only tells of the past. */
+export interface Item {
+  kind: (typeof KINDS)[number];
+  path: string;
+  /** What it consists of, if not all of `path`. */
+  parts?: string[];
+  usedAt: number;
+  /** Why it has to stay, however old or large it is. */
+  needed?: string;
+  /** False if it has come into use since it was listed. */
+  remove(): Promise<boolean>;
+}
+
+const IN_USE = "a run is using it";
+const DOOMED = ".removed";
+
+const entriesOf = (folder: string) => (existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : []);
+const changedAt = (path: string) => lstatSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+
+const lockItem = (path: string): Item => ({
+  ...{ kind: "lock", path, usedAt: changedAt(path), needed: isHeld(path) ? IN_USE : undefined },
+  remove: async () => removeLock(path),
+});
+
+function slotItem(path: string, repository: Repository | undefined, stateFolder: string): Item[] {
+  const lock = join(path, "lock");
+  const contents = () => entriesOf(path).filter((each) => !basename(each).startsWith("lock"));
+  const stranded =
+    !repository && holdsUnsavedWork(path) ? "it has unsaved work, and its repository is gone" : undefined;
+  const empty = async () => {
+    if (repository) await poolOf(stateFolder, repository).salvage();
+    using held = tryLock(lock);
+    if (!held || holdsUnsavedWork(path)) return false;
+    // Git's record of the files goes first, so that a slot that is half emptied is filled afresh.
+    for (const each of [join(path, "git"), join(path, "stamps.json"), ...contents()]) remove(each);
+    return true;
+  };
+  const parts = contents();
+  const needed = isHeld(lock) ? IN_USE : stranded;
+  return parts.length === 0 ? [] : [{ kind: "workspace", path, parts, needed, usedAt: changedAt(lock), remove: empty }];
+}
+
+function cacheItem(path: string, busy: boolean): Item {
+  const usedAt = changedAt(path);
+  const discard = async () => {
+    if (path.endsWith(DOOMED)) return (remove(path), true);
+    using held = tryLock(`${path}.lock`);
+    if (!held || changedAt(path) !== usedAt) return false;
+    // In one step, so that nobody ever finds half a cache.
+    remove(path + DOOMED);
+    renameSync(path, path + DOOMED);
+    remove(path + DOOMED);
+    return true;
+  };
+  return { kind: "dependencies", path, usedAt, needed: busy ? IN_USE : undefined, remove: discard };
+}
+
+/** Branches, `refs/jidoka/`, artefacts, keys and the ledger are never listed: they are the work and its record. */
+export async function itemsOf({ ledger, stateFolder, env }: Factory): Promise<Item[]> {
+  const runs = await ledger
+    .selectFrom("runs")
+    .select(["id", "repository", "checkout", "status", "owner", "options", "epoch", "updated_at"])
+    .execute();
+  const unfinished = runs.filter(({ status }) => UNFINISHED.includes(status));
+  const items = entriesOf(join(stateFolder, "locks"))
+    .filter((path) => basename(path).startsWith("base-"))
+    .map(lockItem);
+
+  for (const folder of entriesOf(repositoryFolder(stateFolder, { id: "" }))) {
+    const own = runs.filter(({ repository }) => repository === basename(folder));
+    let repository: Repository | undefined;
+    for (const checkout of new Set(own.map((run) => run.checkout))) {
+      const found = repository ?? (await Repository.open(checkout, env).catch(() => undefined));
+      if (found?.id === basename(folder)) repository = found;
+    }
+    items.push(...entriesOf(join(folder, "slots")).flatMap((slot) => slotItem(slot, repository, stateFolder)));
+    const busy = own.some(hasLiveOwner);
+    for (const path of entriesOf(join(folder, "dependencies")))
+      items.push(basename(path).includes(".lock") ? lockItem(path) : cacheItem(path, busy));
+  }
+
+  // A revision goes on in the conversations of the run before it.
+  const borrowed = new Set(
+    unfinished.flatMap(({ options }) => options.match(/(?<=runs\/)\w+(?=\/conversations\/)/g) ?? []),
+  );
+  for (const { id, status, epoch, updated_at: usedAt } of runs) {
+    const needed = UNFINISHED.includes(status) || borrowed.has(id) ? "its run can be resumed" : undefined;
+    const add = (kind: Item["kind"], path: string, parts: string[]) => {
+      const discard = async () => {
+        const now = await ledger.selectFrom("runs").select("epoch").where("id", "=", id).executeTakeFirst();
+        if (now?.epoch === epoch) parts.forEach(remove);
+        return now?.epoch === epoch;
+      };
+      if (parts.length > 0) items.push({ kind, path, parts, usedAt, needed, remove: discard });
+    };
+    const [conversations, phases] = [
+      join(runFolder(stateFolder, id), "conversations"),
+      join(runFolder(stateFolder, id), "phases"),
+    ];
+    add("conversations", conversations, entriesOf(conversations));
+    add(
+      "logs",
+      phases,
+      entriesOf(phases)
+        .flatMap(entriesOf)
+        .filter((file) => /\.log$|\/prompt\.md$/.test(file)),
+    );
+  }
+
+  for (const path of entriesOf(join(stateFolder, "demos"))) {
+    const needed = unfinished.some(({ checkout }) => checkout === path) ? "its run can be resumed" : undefined;
+    const usedAt = Math.max(changedAt(path), changedAt(join(path, ".git")));
+    items.push({ kind: "demo", path, usedAt, needed, remove: async () => (remove(path), true) });
+  }
+  return items;
+}

@@ -1,0 +1,86 @@
+import { execFile } from "node:child_process";
+import { loadUserFile } from "../config/load.js";
+import { messageOf } from "../core/errors.js";
+import { planSweep } from "./background.js";
+import type { Factory } from "./factory.js";
+import { type Item, itemsOf, KINDS } from "./garbage.js";
+
+const HOUR = 3_600_000;
+const DEFAULTS = { cap: 20 * 2 ** 30, keep: 14 * 24 * HOUR };
+const PATHS_A_CALL = 500;
+
+/** Bytes on disk by path. `du` fails when a file goes while it counts, and its figures for the rest still hold. */
+async function sizesOf(paths: string[]): Promise<Map<string, number>> {
+  const sizes = new Map<string, number>();
+  for (let at = 0; at < paths.length; at += PATHS_A_CALL) {
+    const listing = await new Promise<string>((resolve, reject) =>
+      execFile("du", ["-sk", ...paths.slice(at, at + PATHS_A_CALL)], (error, stdout) =>
+        typeof error?.code === "string" ? reject(error) : resolve(stdout),
+      ),
+    );
+    for (const [, size, path = ""] of listing.matchAll(/^(\d+)\t(.*)$/gm)) sizes.set(path, Number(size) * 1024);
+  }
+  return sizes;
+}
+
+type Sized = Pick<Item, "kind" | "path" | "usedAt" | "needed"> & { bytes: number };
+
+interface Rules {
+  cap: number;
+  keep: number;
+  /** Nobody asked, so workspaces that were in use within the hour stay warm. */
+  auto: boolean;
+}
+
+/** What goes: all that has expired and then, while the home is over its cap, the cheapest and oldest of the rest. */
+function select<T extends Sized>(items: T[], used: number, { cap, keep, auto }: Rules, now: number): T[] {
+  const lasts = ({ kind }: T) => (kind !== "workspace" && kind !== "lock" ? keep : auto ? HOUR : -Infinity);
+  const expired = (item: T) => now - item.usedAt > lasts(item);
+  const order = (a: T, b: T) =>
+    Number(expired(b)) - Number(expired(a)) || KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind) || a.usedAt - b.usedAt;
+  // A person may be reading a fresh demo, and a run that has just begun may be copying from a fresh cache.
+  const fresh = ({ kind, usedAt }: T) => (kind === "demo" || kind === "dependencies") && now - usedAt < HOUR;
+  let left = used;
+  return items
+    .filter((item) => !item.needed && !fresh(item))
+    .sort(order)
+    .filter((item) => (expired(item) || left > cap) && ((left -= item.bytes), true));
+}
+
+type Listed = Pick<Sized, "kind" | "path" | "bytes">;
+
+export interface Sweep {
+  dryRun: boolean;
+  /** Bytes, before the sweep. */
+  used: number;
+  cap: number;
+  freed: number;
+  removed: Listed[];
+  /** What no cap and no age can remove. */
+  kept: (Listed & { why: string })[];
+}
+
+/** Reclaims disk. It never removes the only copy of any work, nor what a live or resumable run needs. */
+export async function collectGarbage(factory: Factory, { dryRun = false, auto = false }): Promise<Sweep> {
+  const began = Date.now();
+  const rules = { ...DEFAULTS, ...loadUserFile(factory.env).value.disk, auto };
+  const found = await itemsOf(factory);
+  const partsOf = ({ parts, path }: Item) => parts ?? [path];
+  const [sizes, whole] = await Promise.all([sizesOf(found.flatMap(partsOf)), sizesOf([factory.stateFolder])]);
+  const items = found.map((item) => ({
+    ...item,
+    bytes: partsOf(item).reduce((sum, path) => sum + (sizes.get(path) ?? 0), 0),
+  }));
+  const [used = 0] = whole.values();
+
+  const listed = ({ kind, path, bytes }: Sized) => ({ kind, path, bytes });
+  const kept = items.flatMap((item) => (item.needed ? { ...listed(item), why: item.needed } : []));
+  const removed: Listed[] = [];
+  for (const item of select(items, used, rules, Date.now())) {
+    const gone = dryRun || (await item.remove().catch(messageOf));
+    if (gone === true) removed.push(listed(item));
+    else kept.push({ ...listed(item), why: gone || "it has just come into use" });
+  }
+  if (!dryRun) planSweep(factory, Date.now() - began);
+  return { dryRun, used, cap: rules.cap, freed: removed.reduce((sum, { bytes }) => sum + bytes, 0), removed, kept };
+}

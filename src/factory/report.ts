@@ -1,0 +1,61 @@
+import { needsPerson, UNFINISHED } from "../core/result.js";
+import { pausesOn, windowsOf } from "../dispatch/quota-store.js";
+import type { RunRow } from "../ledger/runs.js";
+import { serverRuns } from "./background.js";
+import { breakdown } from "./cost.js";
+import type { Factory } from "./factory.js";
+import { awaitingReview, queuePause, standingsOf } from "./queue.js";
+import { resultsOf } from "./results.js";
+import { failedSchedules } from "./schedules.js";
+
+const placed = async (factory: Factory, runs: RunRow[]) =>
+  (await resultsOf(factory, runs)).map((result, at) => ({ ...result, repository: runs[at]?.checkout ?? "" }));
+
+/** What is running, and why each other run in line is not. */
+export async function queueOf(factory: Factory) {
+  const { ledger } = factory;
+  const standings = new Map((await standingsOf(factory)).map((each) => [each.run, each]));
+  const rows = await ledger.selectFrom("runs").selectAll().where("status", "in", UNFINISHED).orderBy("seq").execute();
+  const runs = (await placed(factory, rows)).flatMap((result) => {
+    const { hold = null, until = null, why = null } = standings.get(result.run) ?? {};
+    return why || result.status === "running" ? { ...result, hold, until, why } : [];
+  });
+  const now = Date.now();
+  return {
+    ...{ server: serverRuns(factory), paused: await queuePause(factory), runs },
+    providers: (await pausesOn(ledger)).filter(({ until }) => until > now),
+    windows: (await windowsOf(ledger)).filter(({ resetsAt }) => resetsAt === null || resetsAt > now),
+  };
+}
+
+export type Queue = Awaited<ReturnType<typeof queueOf>>;
+
+/** The morning page. Each work appears by its latest run, and whatever needs a person appears however old it is. */
+export async function morningReport(factory: Factory, since: number) {
+  const queue = await queueOf(factory);
+  const moving = new Set(queue.runs.map(({ run }) => run));
+  const rows = await factory.ledger
+    .selectFrom("runs")
+    .selectAll()
+    .where("workflow", "!=", "check")
+    .where((row) => row.or([row("updated_at", ">=", since), row("status", "in", UNFINISHED)]))
+    .where("seq", "=", (row) =>
+      row
+        .selectFrom("runs as all")
+        .select(({ fn }) => fn.max("all.seq").as("seq"))
+        .whereRef("all.work", "=", "runs.work"),
+    )
+    .orderBy("seq")
+    .execute();
+  const latest = (await placed(factory, rows)).filter(({ run }) => !moving.has(run));
+  const unmerged = new Set((await awaitingReview(factory)).map(({ id }) => id));
+  return {
+    since: new Date(since).toISOString(),
+    needsYou: latest.filter((result) => needsPerson(result) || result.status === "interrupted"),
+    ready: latest.filter(({ run, status, branch }) => status === "accepted" && (!branch || unmerged.has(run))),
+    failed: latest.filter(({ status }) => status === "rejected"),
+    failedSchedules: await failedSchedules(factory),
+    queue,
+    cost: await breakdown(factory, { since }),
+  };
+}

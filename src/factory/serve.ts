@@ -1,0 +1,127 @@
+import { setMaxListeners } from "node:events";
+import { explain, JidokaError } from "../core/errors.js";
+import type { RunEvent } from "../core/events.js";
+import type { Entry } from "../engine/engine.js";
+import { CODE, getRun, type RunRow, transition } from "../ledger/runs.js";
+import { stopFor } from "../phases/stops.js";
+import { lock } from "../system/lock.js";
+import { serverLock, sweepIfDue } from "./background.js";
+import { type Duty, every, keepUp, rest } from "./duty.js";
+import { execute } from "./execute.js";
+import type { Factory } from "./factory.js";
+import { stayAwake } from "./keep-awake.js";
+import { notifyMissed } from "./notify.js";
+import { engineOf, limitsOf, serveSettings, workRemains } from "./queue.js";
+import { schedulesOf, startSchedules } from "./schedules.js";
+
+/** What every server does beside the queue. */
+const CHORES: Record<string, Duty> = {
+  "keep awake": stayAwake,
+  notifications: every(60_000, notifyMissed),
+  "clean-up": every(60_000, async (factory) => sweepIfDue(factory)),
+};
+
+/** What a server that a person or a service manager started does as well. Add a trigger or a delivery step here. */
+const DUTIES: Record<string, Duty> = {
+  schedules: every(1000, startSchedules),
+};
+
+/** Each is asked before every execution whether the run's source has withdrawn it, and gives the reason if so. */
+const WITHDRAWALS: ((factory: Factory, run: RunRow) => Promise<string | undefined>)[] = [];
+
+/** A run that nobody has touched for this long has been given up, and is not worth paying for unasked. */
+const FORGOTTEN_MS = 7 * 86_400_000;
+const LOCK_WAIT_MS = 2000;
+const BY_SIGNAL = stopFor(undefined, AbortSignal.abort()).reason;
+
+export interface Service {
+  /** Drains: nothing more starts, and what has not ended after `serve.drain` goes back to the queue. */
+  signal: AbortSignal;
+  /** Takes only the runs that were handed to the queue, and ends when none of them is left. */
+  untilIdle?: boolean;
+  /** More duties by name, from layers above this one. */
+  duties?: Record<string, Duty>;
+  onEvent?: (event: RunEvent) => void;
+  say(text: string): void;
+}
+
+function adopts({ workflow, status, reason, updated_at }: Entry, since: number): boolean {
+  if (status === "waiting" || status === "queued") return true;
+  // Whoever presses Ctrl-C wants the run to stop, and not to move to the server.
+  const stoppedByHand = reason === BY_SIGNAL && updated_at > since;
+  return workflow !== "check" && !stoppedByHand && updated_at > Date.now() - FORGOTTEN_MS;
+}
+
+async function attend(factory: Factory, run: RunRow, signal: AbortSignal, { onEvent }: Service): Promise<void> {
+  const { ledger } = factory;
+  for (const withdrawal of WITHDRAWALS) {
+    const reason = await withdrawal(factory, run);
+    if (reason === undefined) continue;
+    const move = { to: "cancelled" as const, actor: CODE, reason, changes: { cancelled_by: CODE } };
+    const event = await ledger.transaction().execute((transaction) => transition(transaction, run, move));
+    return event && onEvent?.(event);
+  }
+  const { status, reason } = await execute(factory, run, { signal, onEvent });
+  if (status !== "interrupted") return;
+  const left = await getRun(ledger, run.id);
+  if (left.epoch === run.epoch) throw new Error(reason);
+  // A drain is no fault of the run's, so it costs no recovery.
+  if (signal.aborted && left.status === "interrupted") await engineOf(factory).queue(left);
+}
+
+async function shift(factory: Factory, service: Service, signal: AbortSignal, duties: Record<string, Duty>) {
+  let [settings, lastComplaint] = [serveSettings(factory), ""];
+  const complain = (about: string) => (error: unknown) => {
+    const text = factory.redactor.text(`${about}: ${explain(error)}`);
+    if (text !== lastComplaint) service.say((lastComplaint = text));
+  };
+  const limits = () => {
+    try {
+      settings = serveSettings(factory);
+    } catch (error) {
+      complain("The last good settings stay in force")(error);
+    }
+    return limitsOf(factory, settings);
+  };
+  const interruption = new AbortController();
+  setMaxListeners(0, signal, interruption.signal);
+  signal.addEventListener("abort", () => setTimeout(() => interruption.abort(), settings.drain).unref());
+  const since = Date.now();
+  await Promise.all([
+    engineOf(factory).work({
+      ...{ signal, limits, complain: complain("queue") },
+      adopts: (run) => !service.untilIdle && adopts(run, since),
+      execute: (run) => attend(factory, run, interruption.signal, service),
+    }),
+    ...Object.entries(duties).map(([name, duty]) => keepUp(duty, factory, signal, complain(name))),
+  ]);
+}
+
+async function serveUntilIdle(factory: Factory, service: Service): Promise<void> {
+  const remains = () => workRemains(factory, { all: false });
+  // Asked again with the lock given up: a run may have been handed over by someone who still saw it held.
+  while (!service.signal.aborted && (await remains())) {
+    using held = await lock(serverLock(factory, "on-demand"), AbortSignal.timeout(LOCK_WAIT_MS)).catch(() => undefined);
+    if (!held) return;
+    const idle = new AbortController();
+    const watch: Duty = async (_, signal) => {
+      while (!signal.aborted && (await remains())) await rest(1000, signal);
+      idle.abort();
+    };
+    await shift(factory, service, AbortSignal.any([service.signal, idle.signal]), { ...CHORES, watch });
+  }
+}
+
+/** Runs the queue of every repository in this home. A failing duty is reported and started again, and stops nothing. */
+export async function serve(factory: Factory, service: Service): Promise<void> {
+  if (service.untilIdle) return serveUntilIdle(factory, service);
+  schedulesOf(factory);
+  using _only = await lock(serverLock(factory, "standing"), AbortSignal.timeout(LOCK_WAIT_MS)).catch(
+    (cause: unknown) => {
+      const message = `A server is already running for ${factory.stateFolder}.`;
+      throw new JidokaError("server_running", { message, next: "See what it is doing with: jidoka queue", cause });
+    },
+  );
+  service.say(`Serving ${factory.stateFolder}`);
+  await shift(factory, service, service.signal, { ...CHORES, ...DUTIES, ...service.duties });
+}
