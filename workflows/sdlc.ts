@@ -11,8 +11,8 @@ export default defineWorkflow(async (run) => {
 
   let approved: unknown[] = [];
   const planned = await run.loop("planning", async (rejection) => {
-    const plan = await run.agent("plan", { ...PLAN, input: rejection });
-    const { actor, reason } = await run.approve("approval", { show: plan });
+    const plan = await run.agent("plan", { ...PLAN, input: rejection, mayDoNothing: false });
+    const { actor, reason } = await run.approve("plan", { show: plan });
     approved = [plan, `${actor} approved this plan. ${reason}`];
   });
   if (!planned.passed) return run.finish({ accepted: false, reason: planned.summary });

@@ -275,8 +275,12 @@ async function block(run: Run, from: State, why: string, proposal: Proposal & { 
   const { to, report, ifWaived = to } = proposal;
   const reason = `${why}: ${report.summary}`;
   await run.move({ actor: "code", from, to: "blocked", reason });
-  const show = `${reason}\n\nAn approval goes on to ${to}, with the bounds afresh and your reason for the agent. Waiving every finding goes on to ${ifWaived}. A rejection ends the sprint.`;
-  const { actor, reason: words, waived } = await run.block("blocked", { reason, findings: report.findings, show });
+  const show = [
+    `${reason}\n`,
+    `An approval goes on to ${to}, with the bounds afresh and your reason for the agent.`,
+    `Waiving every finding goes on to ${ifWaived}. A rejection ends the sprint.`,
+  ].join("\n");
+  const { actor, reason: words, waived } = await run.block("unblock", { reason, findings: report.findings, show });
   await run.move({ actor, from: "blocked", to: waived ? ifWaived : to, reason: words });
   if (waived) return { to: ifWaived };
   const advice = words ? [finding({ gate: "person", message: `${actor} says: ${words}` })] : [];

@@ -33,11 +33,10 @@ export function nextSteps({
   if (limit === "budget")
     return [...diff, [/jidoka resume .*$/.exec(reason)?.[0] ?? `jidoka resume ${run}`, "spend more"]];
   if (limit) return [[resume[0] ?? "", limit === "login" ? "go on, once the login or credit is mended" : "try again"]];
-  const answers = [
-    [`jidoka approve ${run}`, "say yes"],
-    [`jidoka reject ${run} --reason "…"`, "say no"],
-  ];
-  if (wait?.for === "approval") return [...diff, ...answers, ...waive, resume];
+  if (wait?.for === "approval") {
+    const yes = [`jidoka approve ${run} --shown ${wait.subject}`, "say yes"];
+    return [...diff, yes, [`jidoka reject ${run} --reason "…"`, "say no"], ...waive, resume];
+  }
   if (wait?.for === "waiver") return [...diff, ...waive, resume];
   if (status === "accepted")
     return branch

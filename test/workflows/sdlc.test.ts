@@ -21,9 +21,10 @@ describe.concurrent("sdlc", () => {
     const second = await it.jidoka("resume", first.run);
     expect(second).toMatchObject({ status: "waiting", cost: { agentCalls: 2 } });
     expect(second.wait.shown).toContain("Mention the README");
-    expect(second.wait.subject).not.toBe(first.wait.subject);
+    const stale = await it.jidoka("approve", first.run, "--shown", first.wait.subject);
+    expect(stale).toMatchObject({ code: 2, error: { code: "changed_since_shown" } });
 
-    const result = await approved(it, second, "--reason", "Keep it short");
+    const result = await approved(it, second, "--shown", second.wait.subject, "--reason", "Keep it short");
     expect(result.status).toBe("accepted");
     expect(rolesOf(result)).toBe("builder reviewer documenter reviewer");
     expect(it.git("diff", "--name-only", "main", result.branch)).toBe("README.md\nvalue.txt");

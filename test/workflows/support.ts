@@ -1,6 +1,6 @@
 /** The planner's plan ends with the reason for which its last one was rejected, if any. */
 export const PLANNER = `
-{ echo "Write fixed into value.txt"; echo "$prompt" | sed -n 's/.*rejected "approval": //p'; } > $JIDOKA_ARTIFACTS/plan.md
+{ echo "Write fixed into value.txt"; echo "$prompt" | sed -n 's/.*rejected "plan": //p'; } > $JIDOKA_ARTIFACTS/plan.md
 say '"artifacts":["plan.md"]'`;
 
 export const DOCUMENTER = "echo 'The value is fixed.' > README.md; built";

@@ -16,11 +16,21 @@ import { carryOut, conclude } from "../foreground.js";
 import type { Session } from "../session.js";
 import { oneLine } from "../terminal.js";
 
-async function answer(session: Session, id: string, approved: boolean, reason: string): Promise<undefined> {
+interface AnswerFlags {
+  reason?: string;
+  shown?: string;
+}
+
+async function answer(
+  session: Session,
+  id: string,
+  approved: boolean,
+  { reason = "", shown }: AnswerFlags,
+): Promise<undefined> {
   const factory = await session.factory();
   const run = await findRun(factory.ledger, id);
   const actor = await actorFor(factory, run);
-  await answerApproval(factory, run, { approved, actor, reason });
+  await answerApproval(factory, run, { approved, actor, reason, subject: shown });
   session.print({ run: run.id, decision: approved ? "approved" : "rejected", actor, reason }, () => [
     `${approved ? "Approved" : "Rejected"} by ${oneLine(actor)}. Go on with: jidoka resume ${run.id}`,
   ]);
@@ -31,11 +41,10 @@ function required(reason: string | undefined): string {
   throw badUsage("A reason is required: it goes in the ledger with your name.", 'Add: --reason "…"');
 }
 
-export const approve = (session: Session, [id]: [string], { reason = "" }: { reason?: string }) =>
-  answer(session, id, true, reason);
+export const approve = (session: Session, [id]: [string], flags: AnswerFlags) => answer(session, id, true, flags);
 
-export const reject = (session: Session, [id]: [string], { reason }: { reason?: string }) =>
-  answer(session, id, false, required(reason));
+export const reject = (session: Session, [id]: [string], flags: AnswerFlags) =>
+  answer(session, id, false, { ...flags, reason: required(flags.reason) });
 
 interface WaiveFlags {
   class?: string;

@@ -2,17 +2,19 @@ import type { CommandSpec } from "../command.js";
 
 const actions = () => import("../actions/decide.js");
 
+const SHOWN = { "--shown <id>": "only if the run still waits on what was shown with this id" };
+
 export const DECIDING: CommandSpec[] = [
   {
     usage: "approve <run>",
     summary: "say yes to what a run is waiting on",
-    options: { "--reason <text>": "a remark for the ledger" },
+    options: { "--reason <text>": "a remark for the ledger", ...SHOWN },
     load: async () => (await actions()).approve,
   },
   {
     usage: "reject <run>",
     summary: "say no, with a reason for the agent that must redo the work",
-    options: { "--reason <text>": "why (required)" },
+    options: { "--reason <text>": "why (required)", ...SHOWN },
     load: async () => (await actions()).reject,
   },
   {
