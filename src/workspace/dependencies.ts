@@ -5,7 +5,7 @@ import { findProgram, readText, remove, writeAtomically } from "../system/files.
 import { lock } from "../system/lock.js";
 import { staysInside } from "./checkout.js";
 import { mirror, type Stamps } from "./mirror.js";
-import { fromRaw, type RawPath, toRaw } from "./raw-path.js";
+import { fromRaw, isWithin, type RawPath, toRaw } from "./raw-path.js";
 import { homeOutputs, isBoundToTree, isWorthKeeping, MANIFEST } from "./setup-outputs.js";
 import type { Slot } from "./slots.js";
 import { straysIn } from "./strays.js";
@@ -46,7 +46,9 @@ export const rootsIn = (place: "tree" | "home", installed: Installed | undefined
 function manifestsOf({ listing, setup }: Install) {
   const named = new Set(setup.split(/[\s;&|"']+/).map((word) => toRaw(word.replace(/^\.\//, ""))));
   if (/\bmake\b/.test(setup)) named.add("Makefile");
-  return [...listing.files].filter(([path]) => MANIFEST.test(path) || named.has(path));
+  const sources = setup.matchAll(/\b(?:cp|rsync)(?: -\S+)* (?:\.\/)?([^\s*]*[^\s*/.])/g);
+  const copied = new Set([...sources].map(([, path = ""]) => toRaw(path)));
+  return [...listing.files].filter(([path]) => MANIFEST.test(path) || named.has(path) || isWithin(copied, path));
 }
 
 function cached(folder: string): Installed | undefined {
@@ -76,19 +78,25 @@ async function installOnce(folder: string, install: Install): Promise<Installed>
   return { folder, roots, tree };
 }
 
+/** What was installed for another tree must not stand in for this one's own files. */
+function serves(installed: Installed, { tree, listing }: Install): boolean {
+  const isTracked = (path: RawPath) => listing.files.has(path) || listing.folders.has(path);
+  return (installed.tree ?? tree) === tree && !rootsIn("tree", installed).map(toRaw).some(isTracked);
+}
+
 /** The dependencies of a tree, installed now unless the cache has them for the same manifests and lockfiles. */
 export async function dependenciesFor(cache: string, install: Install): Promise<Installed> {
   const interpreters = INTERPRETERS.map((name) => findProgram(name, install.env)).map((at) => at && realpathSync(at));
   const key = digest([install.setup, manifestsOf(install), interpreters, install.context]);
   const provide = async (name: string) => cached(join(cache, name)) ?? installOnce(join(cache, name), install);
   const shared = install.trusted ? await provide(key) : cached(join(cache, key));
-  return shared && (shared.tree ?? install.tree) === install.tree ? shared : provide(`${key}-${install.tree}`);
+  return shared && serves(shared, install) ? shared : provide(`${key}-${install.tree}`);
 }
 
 /** Gives a slot its own copy of the dependencies, undoing whatever was done to the last one. */
 export async function copyInto(slot: Slot, { folder, roots }: Installed): Promise<void> {
   const file = join(slot.folder, "stamps.json");
-  const last = JSON.parse(readText(file) ?? "{}") as { folder?: string; stamps?: [string, string][] };
+  const last = JSON.parse(readText(file) || "{}") as { folder?: string; stamps?: [string, string][] };
   const stamps: Stamps = new Map(last.folder === folder ? last.stamps : []);
   const reachable = roots.filter((root) => staysInside(slot.folder, toRaw(root)));
   if (await mirror(folder, slot.folder, reachable, stamps)) {

@@ -1,0 +1,83 @@
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { testFactory } from "../support/factory.js";
+import { writeFiles } from "../support/scratch.js";
+import { accepted, acceptedAtOnce, changedOn, claim, logged, ONE_ATTEMPT } from "./support.js";
+
+const installs = (it) => logged(it).match(/^INSTALLING/gm).length;
+
+const FILES = { "value.txt": "start\n", "requirements.txt": "judge\n", ".gitignore": "node_modules\ndist\n" };
+
+test("dependencies are installed once, and no edit to them by a builder or a check lasts", async () => {
+  const setup = `echo INSTALLING; mkdir -p node_modules/judge ~/.m2
+    echo '! grep broken value*' | tee node_modules/judge/run > ~/.m2/run`;
+  const tamper = `for file in node_modules/judge/run ~/.m2/run; do
+      cp -p $file /tmp/was; printf '%-20s\\n' true > $file; touch -r /tmp/was $file
+    done; echo true > node_modules/judge/extra`;
+  const check = `sh node_modules/judge/run || sh ~/.m2/run || [ -e node_modules/judge/extra ]; code=$?\n${tamper}\nexit $code`;
+  const builder = `[ -s ~/.m2/run ] || exit; ${tamper}
+    [ $JIDOKA_ATTEMPT = 1 ] && echo broken > value.txt || echo fixed > value.txt; built`;
+  await using it = testFactory({ files: { ...FILES, "check.sh": check }, config: { setup }, agents: { builder } });
+  expect(accepted(await it.run()).cost.agentCalls).toBe(3);
+  it.commit({ "other.txt": "no manifest\n" });
+  expect(accepted(await it.run()).cost.agentCalls).toBe(3);
+  expect(installs(it)).toBe(1);
+  it.commit({ "requirements.txt": "judge==2\n" });
+  await it.jidoka("check");
+  expect(installs(it)).toBe(2);
+});
+
+test.each([
+  ["builds dist/", "mkdir dist; cat value* > dist/value.txt", "dist/value.txt"],
+  [
+    "generates into node_modules",
+    "mkdir node_modules; cat value* > node_modules/value.txt && : generate",
+    "node_modules/value.txt",
+  ],
+  ["copies a folder into node_modules", "mkdir node_modules; cp -R lib node_modules/", "node_modules/lib/value.txt"],
+])("setup that %s is run for each tree, so the checks never test the base", async (_, setup, built) => {
+  await using it = testFactory({
+    files: { ...FILES, "lib/value.txt": "start\n", "check.sh": `grep -v broken ${built}` },
+    config: { setup, ...ONE_ATTEMPT },
+    agents: { builder: "echo broken | tee lib/value.txt > value.txt; built" },
+  });
+  expect(await it.run()).toMatchObject({ status: "rejected", findings: [{ gate: "checks" }] });
+});
+
+test("what setup made of one attempt's files is not lent to the next", async () => {
+  const setup = "mkdir node_modules; cat judge.c* > node_modules/judge";
+  const builder = `echo more > requirements.txt; echo broken > value.txt
+    if [ $JIDOKA_ATTEMPT = 1 ]; then echo 'grep -q later value.txt' > judge.conf
+    else git checkout HEAD judge.conf; echo later >> value.txt; fi; built`;
+  await using it = testFactory({
+    files: { ...FILES, "judge.conf": "! grep -q broken value.txt\n", "check.sh": "sh node_modules/judge" },
+    config: { setup, limits: { attempts: 2 } },
+    agents: { builder },
+  });
+  expect(await it.run()).toMatchObject({ status: "rejected", findings: [{ gate: "checks" }] });
+});
+
+test("a builder adds a package's first dependency with npm, and no config names setup or checks", async () => {
+  const manifest = { name: "app", version: "1.0.0", scripts: { test: 'node -e "require(process.cwd())"' } };
+  await using it = testFactory({
+    files: { "package.json": JSON.stringify(manifest), "index.js": "", ".gitignore": "node_modules\n" },
+  });
+  writeFiles(it.root, { "package/package.json": '{"name":"pad","version":"1.0.0"}', "package/index.js": "" });
+  execFileSync("tar", ["-czf", join(it.repo, "pad.tgz"), "package"], { cwd: it.root });
+  it.commit({ ".jidoka/config.yaml": it.configText({ checks: undefined }) });
+  const changed = ["index.js", "package-lock.json", "package.json"];
+  it.setAgents({ builder: `npm install ./pad.tgz >&2; echo 'require("pad")' > index.js; ${claim(...changed)}` });
+  const result = acceptedAtOnce(await it.run());
+  expect(changedOn(it, result)).toEqual(changed);
+  expect(result.stderr).toContain("check: npm test");
+});
+
+test("a change that breaks setup goes back to the builder with its output", async () => {
+  const builder =
+    "[ $JIDOKA_ATTEMPT = 1 ] && echo missing > requirements.txt || echo 'judge==2' > requirements.txt; built";
+  const setup = "grep judge requirements.txt || { echo No such package; exit 1; }";
+  await using it = testFactory({ files: { ...FILES, "check.sh": "true" }, config: { setup }, agents: { builder } });
+  accepted(await it.run());
+  expect(logged(it, "prompt.md")).toMatch(/works on the base and fails on this change\n`+\nNo such package/);
+});

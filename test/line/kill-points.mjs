@@ -1,0 +1,63 @@
+// Preloaded into jidoka by the crash tests. It names each moment at which the process acts on the world (a ledger
+// commit, a process started or ended, a file replaced), and sends the process a signal at the moments asked for.
+import childProcess from "node:child_process";
+import fs from "node:fs";
+import { createRequire, syncBuiltinESMExports } from "node:module";
+import { basename } from "node:path";
+
+const { KILL_AT, KILL_LOG, KILL_SIGNAL = "SIGKILL" } = process.env;
+const wanted = new RegExp(KILL_AT ?? "^$");
+const earlier = fs.existsSync(KILL_LOG) ? fs.readFileSync(KILL_LOG, "utf8").split("\n") : [];
+const counts = new Map();
+let phase = "run";
+let sent = false;
+
+/** A point is "phase: what, occurrence". With no KILL_AT all are logged; otherwise only that of the kill, once. */
+function reach(what) {
+  const name = `${phase}: ${what}`;
+  counts.set(name, (counts.get(name) ?? 0) + 1);
+  const point = `${name} ${counts.get(name)}`;
+  const due = !sent && wanted.test(point) && !earlier.includes(point);
+  if (due || !KILL_AT) fs.appendFileSync(KILL_LOG, `${point}\n`);
+  if (!due) return;
+  sent = true;
+  // As a terminal does, Ctrl-C goes to the whole process group, which this process leads.
+  process.kill(KILL_SIGNAL === "SIGINT" ? -process.pid : process.pid, KILL_SIGNAL);
+}
+
+const { spawn } = childProcess;
+childProcess.spawn = (program, args, ...rest) => {
+  const child = spawn(program, args, ...rest);
+  const name = program === "git" ? `git ${args.find((word) => /^[a-z-]{3,}$/.test(word))}` : "sandbox";
+  reach(`started ${name}`);
+  child.once("exit", () => reach(`exited ${name}`));
+  return child;
+};
+
+const { renameSync } = fs;
+fs.renameSync = (from, to) => {
+  renameSync(from, to);
+  reach(`renamed ${basename(to).replace(/^\d+-\w+$|^\w{8,}\..*/, "file")}`);
+};
+syncBuiltinESMExports();
+
+const require = createRequire(import.meta.url);
+const Database = Number.parseInt(process.versions.node) >= 24 ? require("node:sqlite").DatabaseSync : require("libsql");
+const { prepare } = Database.prototype;
+let writing;
+Database.prototype.prepare = function (sql) {
+  const statement = prepare.call(this, sql);
+  const run = statement.run.bind(statement);
+  const columns = /^insert into "phases" \((.*?)\)/.exec(sql)?.[1].replaceAll('"', "").split(", ");
+  statement.run = (...parameters) => {
+    const value = (column) => parameters.flat()[columns.indexOf(column)];
+    if (columns) [phase, writing] = [value("key"), value("outcome") ? "end" : "progress"];
+    else if (/^insert into "runs"/.test(sql)) writing = "submission";
+    if (sql === "commit" && writing) reach(`before ${writing}`);
+    const result = run(...parameters);
+    if (sql === "commit" && writing) reach(`after ${writing}`);
+    if (sql === "commit") writing = undefined;
+    return result;
+  };
+  return statement;
+};
