@@ -53,7 +53,8 @@ export class LiveView implements Disposable {
     } else if (phase && event.type === "phase-ended") {
       this.#running.delete(key);
       this.say(`${mark(this.terminal, event.status)} ${this.#row(phase, event.time, event.summary, false)}`);
-    } else if (phase && event.type === "notice") phase.action = event.text;
+    } else if (event.type === "notice" && event.phase === null) this.say(`  ${oneLine(event.text)}`);
+    else if (phase && event.type === "notice") phase.action = event.text;
     else if (phase && event.type === "agent") this.#hearAgent(phase, event);
   };
 

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { conclude } from "../api/conclude.js";
 import type { Workflow } from "../api/workflow.js";
+import { explain } from "../core/errors.js";
 import type { RunEvent } from "../core/events.js";
-import type { Result, Stop } from "../core/result.js";
+import { needsPerson, type Result, type Stop } from "../core/result.js";
 import type { Script } from "../core/script.js";
 import { claim } from "../engine/ownership.js";
 import { Journal, phasesOf } from "../ledger/journal.js";
@@ -12,6 +13,7 @@ import { type Ask, Execution, runFolder, type RunOptions } from "../phases/execu
 import { stopFor } from "../phases/stops.js";
 import { Repository } from "../workspace/repository.js";
 import { Workspaces } from "../workspace/workspaces.js";
+import { sweepIfDue } from "./background.js";
 import { equip, type Equipment } from "./equipment.js";
 import type { Factory } from "./factory.js";
 import { resultOf } from "./results.js";
@@ -104,7 +106,12 @@ export async function execute(factory: Factory, run: RunRow, attendance: Attenda
     const { reason } = stopFor(error, new AbortController().signal);
     return { ...(await resultOf(factory, await getRun(ledger, run.id))), status: "interrupted", reason };
   }
-  return resultOf(factory, await getRun(ledger, run.id));
+  const result = await resultOf(factory, await getRun(ledger, run.id));
+  // A notification or a clean-up that fails changes nothing about the run.
+  const tell = (error: unknown) => journal.tell(null, { type: "notice", text: explain(error) });
+  if (needsPerson(result)) await (await import("./notify.js")).notify(factory, result).catch(tell);
+  await sweepIfDue(factory).catch(tell);
+  return result;
 }
 
 /** Executes a run that this process owns, sleeping through waits that need no person. */

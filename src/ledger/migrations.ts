@@ -21,7 +21,7 @@ const MIGRATIONS: ((types: ColumnTypes) => string)[] = [
       workflow text not null, definition text not null, options text not null, sandbox text not null,
       status text not null, reason text not null, base text not null, head text, branch text, findings text not null,
       wait text, shown text, error text, wake_at bigint, owner text, epoch integer not null, cancelled_by text,
-      stopped_by text, served integer not null default 0, recoveries integer not null default 0,
+      stopped_by text, served integer not null default 0,
       created_at bigint not null, updated_at bigint not null);
     create index runs_by_work on runs (work, seq);
     create index runs_by_repository on runs (repository, seq);

@@ -51,8 +51,6 @@ export interface Tables {
     stopped_by: Limit | null;
     /** 1 while it is in the hands of the queue, with nobody watching it. */
     served: Generated<number>;
-    /** How often a server has picked it up after an interruption. */
-    recoveries: Generated<number>;
     created_at: number;
     updated_at: number;
   };

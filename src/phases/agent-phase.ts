@@ -193,11 +193,11 @@ async function converse<E extends Envelope>(phase: AgentPhase, spec: AgentSpec<E
   }
 }
 
-/** One agent phase: its envelope and the number of calls that it took. */
+/** One agent phase: its envelope, the number of calls that it took, and the provider that answered. */
 export async function runAgent<E extends Envelope>(
   execution: Execution,
   spec: AgentSpec<E>,
-): Promise<{ envelope: E; calls: number }> {
+): Promise<{ envelope: E; calls: number; provider: string }> {
   let role: RoleSettings;
   try {
     role = { ...roleOf(execution, spec.role), ...((spec.blind || spec.workspace) && { writes: [] }) };
@@ -209,7 +209,8 @@ export async function runAgent<E extends Envelope>(
   const describe = ({ envelope }: { envelope: E }) => envelope.summary;
   const answer = await runPhase(execution, { ...about, describe }, async (phase: AgentPhase) => {
     try {
-      return { envelope: await converse(phase, spec, role), calls: phase.state.calls ?? 0 };
+      const envelope = await converse(phase, spec, role);
+      return { envelope, calls: phase.state.calls ?? 0, provider: phase.state.conversation?.provider ?? role.provider };
     } catch (error) {
       if (!(error instanceof PhaseFailed) || !spec.indispensable) throw error;
       phase.state = {};

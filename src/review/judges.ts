@@ -66,16 +66,15 @@ function findingsOf({ verdict, findings, summary, scores }: Review): Finding[] {
 }
 
 export async function judge(execution: Execution, lens: Lens, dossier: () => Promise<string>, corrections: number) {
-  const { review: settings, roles } = execution.parts.config;
+  const { review: settings } = execution.parts.config;
   const rubric = Object.entries(lens.rubric).map(([item, meaning]) => `- ${item}: ${meaning}`);
   const scoring = `Score each item from 1 to 5, or null if it does not apply. A pass needs every score at ${settings.threshold} or above and no blocking finding.`;
-  const { envelope, calls } = await runAgent(execution, {
+  const { envelope, calls, provider } = await runAgent(execution, {
     ...{ name: lens.name, role: lens.role, output: envelopes.review, blind: true, indispensable: true, corrections },
     ...{ gates: [gates.verdictConsistent, scoresEveryItem(lens)], correctGates: true },
     instructions: joined(lens.focus, scoring, rubric.join("\n")),
     lateInput: dossier,
   });
   const { verdict, scores, summary } = envelope;
-  const provider = roles[lens.role]?.provider ?? "";
   return { calls, findings: findingsOf(envelope), verdict: { lens: lens.name, provider, verdict, scores, summary } };
 }

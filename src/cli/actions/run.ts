@@ -33,12 +33,14 @@ interface RunFlags {
   workflow?: string;
   base?: string;
   allow?: string[];
+  detach?: boolean;
   rehearse?: boolean;
 }
 
 export async function run(session: Session, [typed]: [string?], flags: RunFlags): Promise<number> {
   const { file, workflow = "change", base: baseRef = "HEAD", allow = [] } = flags;
   if (typed !== undefined && file !== undefined) throw badUsage("Give a task or --file, not both.");
+  if (flags.detach && flags.rehearse) throw badUsage("Give --detach or --rehearse, not both.");
   const task = file === undefined ? (typed ?? "") : await readTask(session, file);
   checkTask(task);
   const repository = await session.repository();
@@ -52,13 +54,15 @@ export async function run(session: Session, [typed]: [string?], flags: RunFlags)
   if (dirty) planned.notes.push("your uncommitted work is not in this run's base, and is left as it is");
   const order = { task, source: { kind: "prompt" }, options: { base, baseRef, actor, allow } };
   if (flags.rehearse) return (await import("./rehearse.js")).showRehearsal(session, planned, order);
+  if (flags.detach)
+    return conclude(session, await (await import("../detach.js")).submitDetached(session, planned, order));
   return conclude(session, await carryOut(session, { plan: planned, order }));
 }
 
 export async function resume(
   session: Session,
   [id]: [string?],
-  { budget = [] }: { budget?: string[] },
+  { budget = [], detach }: { budget?: string[]; detach?: boolean },
 ): Promise<number> {
   const grants = budget.map(readGrant);
   const factory = await session.factory();
@@ -66,6 +70,7 @@ export async function resume(
     ? latestUnfinished(factory, await session.repository())
     : findRun(factory.ledger, id));
   for (const grant of grants) await grantBudget(factory, found, grant);
+  if (detach) return conclude(session, await (await import("../detach.js")).resumeDetached(session, found));
   const mine = await takeOver(factory, found);
   if (!mine) return conclude(session, await resultOf(factory, found));
   announce(session, mine, []);

@@ -11,6 +11,7 @@ export const WORKING: CommandSpec[] = [
       "-w, --workflow <name>": "the workflow to follow (default: change)",
       "--base <ref>": "the commit to start from (default: the current one)",
       "--allow <glob...>": "waive in advance an edit to these protected paths",
+      "--detach": "leave it to a server, which is started if none is running",
       "--rehearse": "print each phase and prompt, with stand-ins for agents and checks; spends nothing",
     },
     examples: ['run "fix the date parser"', "run --file task.md --base main"],
@@ -21,6 +22,7 @@ export const WORKING: CommandSpec[] = [
     summary: "go on with a stopped run; by default this repository's latest",
     options: {
       "--budget <amount...>": "this run's new total, in place of its limits: 40 (dollars), 5Mtokens or 20calls",
+      "--detach": "leave it to a server",
     },
     load: async () => (await actions()).resume,
   },

@@ -1,0 +1,65 @@
+import { existsSync, readdirSync, renameSync, utimesSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { collectGarbage } from "../../src/factory/gc.js";
+import { until } from "../support/factory.js";
+import { nightFactory } from "./support.js";
+
+const found = (factory, name) => readdirSync(factory.state, { recursive: true }).filter((path) => path.endsWith(name));
+
+test("clean-up spares a live run, saves a killed one's only copy, and does what its dry run said", async () => {
+  const builder = "if first cut; then echo precious > only.txt; touch $notes/written; await go; else built; fi";
+  await using factory = nightFactory({ agents: { builder }, user: { disk: { cap: "1kB" } } });
+  const gc = async (flags = {}) => collectGarbage(await factory.open(), flags);
+  const { child, done } = factory.start(["run", "Fix it"]);
+  await until(() => factory.noted("written"));
+  await gc();
+  expect(found(factory, "only.txt")).toHaveLength(1);
+  child.kill("SIGKILL");
+  await done;
+  factory.note("go");
+
+  renameSync(factory.repo, `${factory.repo}.away`);
+  expect((await gc()).kept.map(({ why }) => why)).toContain("it has unsaved work, and its repository is gone");
+  renameSync(`${factory.repo}.away`, factory.repo);
+  const dry = await gc({ dryRun: true });
+  expect(found(factory, "only.txt")).toHaveLength(1);
+  expect(await gc()).toEqual({ ...dry, dryRun: false });
+  expect(found(factory, "only.txt")).toEqual([]);
+  expect(found(factory, "agent.log")).toHaveLength(1);
+
+  const { branch } = await factory.jidoka("resume");
+  expect(factory.git("show", `${branch}:only.txt`)).toBe("precious");
+  expect(factory.calls("builder 1 1")).toHaveLength(1);
+  await gc();
+  expect(found(factory, "agent.log")).toEqual([]);
+});
+
+test("ignored output and an old cache are reclaimed with nobody asking", async () => {
+  const files = {
+    "value.txt": "start\n",
+    "check.sh": "head -c 1000000 /dev/zero > junk\n",
+    ".gitignore": "junk\ndeps\n",
+  };
+  await using factory = nightFactory({ files, user: { disk: { cap: "500kB" } } });
+  writeFileSync(join(factory.repo, "junk"), "mine");
+  factory.commit({
+    ".jidoka/config.yaml": factory.configText({
+      setup: "mkdir deps; touch deps/library",
+      prepare: "sh check.sh",
+      sandbox: { type: "none" },
+    }),
+  });
+  await factory.open();
+  writeFileSync(join(factory.state, "next-sweep"), "0");
+  expect((await factory.run()).status).toBe("accepted");
+  await until(() => factory.processes().length === 0);
+  expect(found(factory, "/junk")).toEqual([]);
+  expect(existsSync(join(factory.repo, "junk"))).toBe(true);
+
+  const [record] = found(factory, "installed.json");
+  for (const each of found(factory, "installed.json")) utimesSync(join(factory.state, each, ".."), 0, 0);
+  expect(record).toBeDefined();
+  expect((await factory.text("gc")).stdout).toContain("dependencies");
+  expect(found(factory, "library")).toEqual([]);
+});
