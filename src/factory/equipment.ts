@@ -30,7 +30,7 @@ function sandboxFor(factory: Factory, repository: Repository, { sandbox }: Confi
   const known = sandboxes.get(factory) ?? new Memo<Sandbox>(64);
   sandboxes.set(factory, known);
   const host = { env: factory.env, stateFolder: factory.stateFolder, hide: [repository.root, repository.commonDir] };
-  return known.get(JSON.stringify([sandbox, host.hide]), () => openSandbox(sandbox, host));
+  return known.get(JSON.stringify([sandbox, host.hide]), () => openSandbox(sandbox, { ...host, eager: true }));
 }
 
 /** `copy` files must be there, and whatever secrets they hold are kept out of logs. */

@@ -15,17 +15,22 @@ import type { Sandbox, SandboxedCommand, SandboxHost } from "./sandbox.js";
 import { View } from "./view.js";
 import { wired } from "./wired.js";
 
-function isolation(): string[] {
+function namespaces(): string[] {
   const { uid, gid } = insideUser();
   return [
     ...["--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"],
     ...["--uid", `${uid}`, "--gid", `${gid}`, "--cap-drop", "ALL", "--hostname", "localhost", "--new-session"],
     // As pid 1, init.sh is tied to jidoka's life before it runs, and bubblewrap outlives all that it started.
     ...["--die-with-parent", "--as-pid-1"],
+  ];
+}
+
+function isolation(): string[] {
+  return [
+    ...namespaces(),
     ...["--proc", "/proc", "--dev", "/dev", "--perms", "1777", "--tmpfs", "/tmp", "--symlink", "../tmp", "/var/tmp"],
     // The kernel lets root write its settings with no capability.
     ...(process.getuid?.() === 0 ? ["--ro-bind", "/proc/sys", "/proc/sys"] : []),
-    ...["--ro-bind", assetsFolder(), `${KIT}/bin`],
   ];
 }
 
@@ -64,24 +69,27 @@ function launch(bwrap: string, options: string[], argv: string[], limits = NO_LI
   return { child, exited: exitOf(child), stop, initPid: () => childOf(child.pid) ?? undefined };
 }
 
-/** Tries bubblewrap once for each binary, user and boot. Returns how to forget that it worked. */
-async function probe(bwrap: string, stateFolder: string, options: () => string[]): Promise<() => void> {
-  const memory = keptIn(stateFolder, "probed");
+/** Tries bubblewrap's namespaces once for each binary, user and boot. */
+async function probe(bwrap: string, memory: string): Promise<void> {
   const { ino, mtimeMs } = statSync(bwrap);
   const key = digest([bwrap, ino, mtimeMs, process.getuid?.(), readText("/proc/sys/kernel/random/boot_id")]);
-  if (readText(memory) !== key) {
-    const trial = launch(bwrap, options(), ["/bin/sh", "-c", ":"]);
-    await (
-      await started(trial, {}, (output) => namespaceFault(output, hostFacts(), bwrap))
-    ).exited;
-    writeAtomically(memory, key);
-  }
-  return () => remove(memory);
+  if (readText(memory) === key) return;
+  const options = ["--ro-bind", "/", "/", ...namespaces(), "--proc", "/proc", "--dev", "/dev", "/bin/sh", "-c", ":"];
+  const child = spawn(bwrap, options, { env: {}, cwd: "/", stdio: ["ignore", "ignore", "pipe"] });
+  let output = "";
+  const complaints = pipeOf(child, 2).on("data", (chunk: Buffer) => (output += chunk.toString()));
+  const [code] = await Promise.all([exitOf(child), new Promise((resolve) => complaints.once("close", resolve))]);
+  if (code !== 0) throw namespaceFault(output.trim() || `exit ${code}`, hostFacts(), bwrap);
+  writeAtomically(memory, key);
 }
 
 export async function openBubblewrap(settings: SandboxSettings, host: SandboxHost): Promise<Sandbox> {
   const bwrap = findProgram("bwrap", host.env);
   if (!bwrap) throw missingProgram("bubblewrap", "The sandbox", host.env);
+  const memory = keptIn(host.stateFolder, "probed");
+  // It runs while the view is worked out.
+  const probed = probe(bwrap, memory);
+  probed.catch(() => {});
   const view = View.ofToolchains(host).with(settings.read);
   const places = placesBeside([...view.hidden, ...view.shown]);
   const secrets = secretsIn(view);
@@ -90,14 +98,15 @@ export async function openBubblewrap(settings: SandboxSettings, host: SandboxHos
   // The system's own starts faster than a version manager's shim.
   const perl = findProgram("perl", { PATH: `/usr/bin:${view.env.PATH}` });
 
-  const mounts = ({ read, programs }: Partial<SandboxedCommand>) => [
+  const mounts = ({ read, programs }: SandboxedCommand) => [
     ...common,
+    ...["--ro-bind", assetsFolder(), `${KIT}/bin`],
     ...mountsOf(view.with(read, programs), secrets, (content) => fileWith(host.stateFolder, content)),
     // asdf and mise look for this in each folder above the working one.
     ...["--ro-bind-try", join(view.home, ".tool-versions"), "/.tool-versions"],
     ...["--ro-bind", passwdFile(host.stateFolder, places.home), "/etc/passwd"],
   ];
-  const forgetProbe = await probe(bwrap, host.stateFolder, () => mounts({}));
+  await probed;
 
   return {
     type: "bubblewrap",
@@ -122,7 +131,7 @@ export async function openBubblewrap(settings: SandboxSettings, host: SandboxHos
         ...Object.entries(env).flatMap((variable) => ["--setenv", ...variable]),
       ];
       return started(launch(bwrap, options, command.argv, limits), command, (output) => {
-        forgetProbe();
+        remove(memory);
         return startFault(output);
       });
     }),

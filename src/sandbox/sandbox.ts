@@ -71,4 +71,6 @@ export interface SandboxHost {
   stateFolder: string;
   /** Further paths that stay hidden even if PATH points into them, such as the user's checkout. */
   hide: string[];
+  /** Gets the proxy and the registries ready at once, while the caller waits for other things. */
+  eager?: boolean;
 }

@@ -10,6 +10,8 @@ export const reachesOut = ({ network, services = [] }: SandboxedCommand): boolea
 /** Gives commands in a network namespace the doors that they were granted. One with no grant pays nothing. */
 export function wired(host: SandboxHost, start: Start): Start {
   const wirings = once(async () => (await import("./network/doors.js")).wiringsOf(host));
+  // A fault here is met again by the command that needs them.
+  if (host.eager) wirings().catch(() => {});
   return async (command) => {
     if (!reachesOut(command)) return start(command);
     const wiring = await (await wirings())(command);

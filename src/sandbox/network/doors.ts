@@ -94,6 +94,7 @@ async function imageServicesOf(command: SandboxedCommand, host: SandboxHost) {
 
 export function wiringsOf(host: SandboxHost): (command: SandboxedCommand) => Promise<Wiring> {
   const policyOf = policiesOf(host);
+  if (host.eager) policyOf({ hosts: [], registries: true }).catch(() => {});
   return async (command) => {
     const { policy, kit } = await policyOf(command.network);
     const doors = doorsOf(policy, command.network);
