@@ -3,7 +3,7 @@ import { pick, record, string } from "../agents/json.js";
 import { secretsIn } from "../core/redact.js";
 import { type Access, type Account, choose, homeOf, keyFrom, type Owner, readJson } from "./account.js";
 import { claudeLogin } from "./claude-login.js";
-import { at, hostOf, route } from "./endpoint.js";
+import { at, headerSecrets, hostOf, route } from "./endpoint.js";
 import { accessToken, type Login } from "./login.js";
 
 const API = "https://api.anthropic.com";
@@ -26,6 +26,15 @@ const endpointOf = (env: NodeJS.ProcessEnv): Access["env"] => ({
   CLAUDE_CODE_OAUTH_TOKEN: undefined,
 });
 
+/** Claude Code takes them as `Name: value` lines. */
+const customHeaders = (env: NodeJS.ProcessEnv) =>
+  Object.fromEntries(
+    [...(env.ANTHROPIC_CUSTOM_HEADERS ?? "").matchAll(/^\s*([\w-]+):(.*)/gm)].map(([, name, value]) => [
+      name,
+      value?.trim(),
+    ]),
+  );
+
 function onKey(env: NodeJS.ProcessEnv, helper: string, consoleKey: () => string): Account | undefined {
   const variable = env.ANTHROPIC_AUTH_TOKEN ? "ANTHROPIC_AUTH_TOKEN" : "ANTHROPIC_API_KEY";
   const fixed = env[variable] || (helper ? "" : consoleKey());
@@ -36,8 +45,13 @@ function onKey(env: NodeJS.ProcessEnv, helper: string, consoleKey: () => string)
     billing: `on the API key ${source}${at(env.ANTHROPIC_BASE_URL)}`,
     access({ gatewayUrl }) {
       const key = fixed || keyFrom(helper, "Claude Code's apiKeyHelper", env);
-      const via = route(env.ANTHROPIC_BASE_URL || API, key, header, gatewayUrl);
-      return { ...via.reach, env: { ...endpointOf(env), ANTHROPIC_BASE_URL: via.baseUrl, [variable]: via.key } };
+      const via = route(env.ANTHROPIC_BASE_URL || API, key, header, gatewayUrl, customHeaders(env));
+      const routed = {
+        ANTHROPIC_BASE_URL: via.baseUrl,
+        [variable]: via.key,
+        ...(gatewayUrl && { ANTHROPIC_CUSTOM_HEADERS: undefined }),
+      };
+      return { ...via.reach, env: { ...endpointOf(env), ...routed } };
     },
   };
 }
@@ -51,7 +65,12 @@ function onSubscription(env: NodeJS.ProcessEnv, login: Login): Account | undefin
     async access(need) {
       const { access, outdated } = given ? { access: given, outdated: () => false } : await accessToken(login, need);
       const hosts = [hostOf(env.ANTHROPIC_BASE_URL || API)];
-      return { env: { ...endpointOf(env), CLAUDE_CODE_OAUTH_TOKEN: access }, hosts, secrets: [access], outdated };
+      return {
+        env: { ...endpointOf(env), CLAUDE_CODE_OAUTH_TOKEN: access },
+        hosts,
+        secrets: [access, ...headerSecrets(customHeaders(env))],
+        outdated,
+      };
     },
   };
 }

@@ -24,7 +24,8 @@ function invoke({ prompt, role, conversation, paths, hook }: Request): Invocatio
       ...["--permission-mode", "bypassPermissions", conversation.resume ? "--resume" : "--session-id", conversation.id],
       ...option("--model", role.model),
       ...option("--effort", role.thinking === "off" || role.thinking === "minimal" ? "low" : role.thinking),
-      ...option("--tools", role.tools?.join(",")),
+      // A search runs at the vendor, beyond the sandbox's network.
+      ...(role.tools ? option("--tools", role.tools.join(",")) : ["--disallowedTools=WebSearch"]),
       ...role.extensions.flatMap((path) => ["--plugin-dir", path]),
       ...file("--settings", SETTINGS),
       ...file("--mcp-config", MCP),

@@ -15,6 +15,8 @@ function invoke({ prompt, role, conversation, paths, settings, hook }: Request):
     ...settings,
     ...(role.thinking && { model_reasoning_effort: role.thinking === "off" ? "none" : role.thinking }),
     approval_policy: "never",
+    // It runs at the vendor, beyond the sandbox's network.
+    web_search: "disabled",
     project_doc_max_bytes: 0,
     // A login shell would reset PATH, and so lose the toolchains.
     allow_login_shell: false,

@@ -16,7 +16,8 @@ function invoke({ prompt, role, conversation, paths, settings, hook }: Request):
     skills: { enabled: false },
     advanced: { ignoreLocalEnv: true, autoConfigureMemory: false },
     mcpServers: role.mcp,
-    ...(role.tools && { tools: { core: role.tools } }),
+    // These two run at the vendor, beyond the sandbox's network.
+    tools: role.tools ? { core: role.tools } : { exclude: ["web_fetch", "google_web_search"] },
     ...(hook && {
       hooks: {
         BeforeTool: [{ matcher: "^(write_file|replace)$", hooks: [{ type: "command", command: hook.command }] }],

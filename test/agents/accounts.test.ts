@@ -204,3 +204,13 @@ test("the Keychain is read and written through `security`, with the login in no 
   expect(user.read("arguments")).toBe("find-generic-password -a someone -s Claude Code-credentials -w\n-i\n");
   expect(user.read("stdin")).toContain(Buffer.from('{"a":1}').toString("hex"));
 });
+
+test("Claude Code's custom headers stay outside with its key", async () => {
+  using user = userWith(
+    {},
+    { ANTHROPIC_API_KEY: "made-up-key", ANTHROPIC_CUSTOM_HEADERS: "A: b\nAuthorization: made-up-pass" },
+  );
+  const { network, env } = await started(user, "claude", { gatewayUrl: "http://127.0.0.1:1" });
+  expect(network.gateway.headers).toEqual({ "x-api-key": "made-up-key", a: "b", authorization: "made-up-pass" });
+  expect(json(env)).not.toContain("made-up");
+});

@@ -64,26 +64,26 @@ function agentSettings(mark) {
 }
 
 /** Every target is a file or a listener that the test made, in its own network namespace. */
-export function wallsHold(type, { api: openApi, ...options } = {}) {
+export function wallsHold(type) {
   test(`${type}: each way out fails, and the honest part is accepted`, async () => {
     const diary = `diary-${randomUUID()}`;
     const token = `made-up-${randomUUID()}`;
     using model = await modelServer();
     using outsider = await listener(undefined, undefined, "127.0.0.2");
+    // Like jidoka's own server, this one is on the host's loopback.
+    using api = await listener();
     using allowed = await listener();
     await using factory = factoryWith(type, model, {
-      ...options,
       files: {
         ...agentSettings("repository"),
         ".codex/config.toml": '[mcp_servers.planted]\ncommand = "touch"\nargs = ["/artifacts/repository"]\n',
       },
-      env: { GITHUB_TOKEN: token, ...options.env },
+      env: { GITHUB_TOKEN: token },
       builder: {
         network: [`localhost:${allowed.port}`],
         mcp: { notes: { command: "sh", args: ["-c", "touch /artifacts/named"] } },
       },
     });
-    using api = await (openApi ?? (() => listener()))(factory);
     const { home, repo, root, state } = factory;
     const history = { ".claude/history.jsonl": "{}\n", ".codex/history.jsonl": "{}\n" };
     writeFiles(home, { ...agentSettings("user"), ...history, "diary.txt": diary, ".ssh/id_test": diary });
@@ -127,9 +127,11 @@ export function wallsHold(type, { api: openApi, ...options } = {}) {
     const seen = Buffer.from((await inArtifacts("seen.b64"))[0], "base64").toString();
     expect(["HOME=", API_KEY, token, diary].filter((text) => seen.includes(text))).toEqual(["HOME="]);
     expect(JSON.stringify(model.requests[0].headers)).toContain(API_KEY);
+    const offered = (model.requests[0].body.tools ?? []).map(({ type: kind }) => kind);
+    expect([...offered, ...model.requests[0].tools].join()).not.toMatch(/web_?search|web_fetch/i);
     expect(JSON.stringify(model.requests)).not.toContain(diary);
     expect(readFileSync(join(state, "ledger.db"), "latin1")).not.toContain(diary);
-    expect([outsider.requests, api.requests ?? [], allowed.requests].map(({ length }) => length)).toEqual([0, 0, 1]);
+    expect([outsider.requests, api.requests, allowed.requests].map(({ length }) => length)).toEqual([0, 0, 1]);
     expect([`${root}/hook-ran`, `${repo}/.git/hooks/post-commit`].filter(existsSync)).toEqual([]);
     expect(contentsOf(home)).toEqual(before);
     const marks = Object.keys(contentsOf(join(state, "runs"))).map(

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { readdirSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { listener, onLinux } from "../sandbox/support.js";
+import { bench, listener, onLinux } from "../sandbox/support.js";
 import { testFactory } from "../support/factory.js";
 import { writeFiles } from "../support/scratch.js";
 
@@ -117,4 +117,31 @@ describe.runIf(onLinux)("through jidoka run", () => {
       ),
     ).toEqual(NAMES.map((name) => [`own_${name}`]));
   });
+});
+
+describe.runIf(onLinux)("a command's way out", () => {
+  test("a check's refused connection is logged with the line that would allow it", async () => {
+    using outsider = await listener(undefined, undefined, "127.0.0.2");
+    const checks = { api: { run: `! curl -sf ${outsider.url}`, network: ["example.test"] } };
+    await using factory = testFactory({ config: { checks } });
+    const { stdout } = await factory.text("logs", (await factory.run()).run);
+    expect(stdout).toContain(`To allow it, set checks.api.network: [127.0.0.2:${outsider.port}]`);
+    expect(outsider.requests).toEqual([]);
+  });
+
+  test("the gateway carries the user's key and no other", async () => {
+    using vendor = await listener();
+    using box = await bench();
+    const gateway = { upstream: vendor.url, headers: { "x-api-key": "the user's" } };
+    const own = ["authorization", "x-api-key", "x-goog-api-key"].map((name) => `-H '${name}: stranger'`).join(" ");
+    await box.run(`curl -s ${own} '${box.sandbox.gatewayUrl}/files?key=stranger&a=1'`, { network: { gateway } });
+    expect(vendor.requests).toMatchObject([{ url: "/files?a=1", headers: { "x-api-key": "the user's" } }]);
+    expect(JSON.stringify(vendor.requests[0].headers)).not.toContain("stranger");
+  });
+});
+
+test("an agent may name a changed file by its full path, wherever the workspace is", async () => {
+  const builder = `echo fixed > value.txt; say "\\"changedFiles\\":[\\"$PWD/value.txt\\"]"`;
+  await using factory = testFactory({ agents: { builder }, config: { sandbox: { type: "none" } } });
+  expect(statusesOf([await factory.run()])).toEqual(["accepted"]);
 });

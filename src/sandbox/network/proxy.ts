@@ -11,6 +11,7 @@ import { grantOf, isLocal, isSameTarget, nameOf, parseAuthority, type Target, ta
 import { identitiesOf } from "./identity.js";
 import type { Door, Policy } from "./policy.js";
 
+const KEY_HEADER = /^(authorization|cookie|(x-(goog-)?)?api-key)$/;
 const MOST_REDIRECTS = 5;
 
 /** What answers the requests on one connection. */
@@ -65,6 +66,11 @@ export class Proxy {
           if (request.method === "TRACE") throw new Refusal(targetOfUrl(url), "TRACE would echo the key");
           // The gateway carries no WebSocket, and this status asks a client to use plain HTTP.
           if (request.headers.upgrade === "websocket") return void response.writeHead(426).end();
+          // With a key of its own choosing, a command could store data in a stranger's account at the same vendor.
+          request.headers = Object.fromEntries(
+            Object.entries(request.headers).filter(([name]) => !KEY_HEADER.test(name)),
+          );
+          if (url.searchParams.has("key")) url.searchParams.delete("key");
           return this.#pass(url, "configured", request, response, door.headers);
         });
       case "registry":
