@@ -22,7 +22,10 @@ export class WriteHook implements Disposable {
     home.write(`${FOLDER}/rules.json`, JSON.stringify({ ...paths, writes, allowed, excepted }));
     this.#flag = home.create(`${FOLDER}/context-full`);
     const folder = `${paths.home}/${FOLDER}`;
-    this.request = { folder, command: quote([process.execPath, `${folder}/pre-tool.mjs`]) };
+    const judge = quote([process.execPath, `${folder}/pre-tool.mjs`]);
+    // A role that may write anything has no need to start Node for each write until its context is nearly full.
+    const whenFull = `if [ -s ${quote([`${folder}/context-full`])} ]; then ${judge}; else cat >/dev/null; fi`;
+    this.request = { folder, command: writes.join() === "**" ? whenFull : judge };
   }
 
   /** From now on the hook refuses writes in the workspace, and asks for a checkpoint. */
