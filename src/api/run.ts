@@ -8,6 +8,7 @@ import { attempt, runLoop } from "../phases/loop.js";
 import { runApproval, runBlock } from "../phases/person-phase.js";
 import { runPhase } from "../phases/phase.js";
 import { runReview } from "../review/review.js";
+import { deliverySteps } from "./delivery.js";
 import type { AgentOptions, Conclusion, Run, Workflow } from "./workflow.js";
 
 const UNFINISHED: Conclusion = { accepted: false, reason: "The workflow ended without calling finish." };
@@ -17,6 +18,7 @@ function runObject(execution: Execution, finish: Run["finish"]): Run {
   const scoped = <T>(name: string, body: () => T) => execution.within({ path: `${execution.keyFor(name)}/` }, body);
   return {
     ...{ id: run.id, title, task, base: options.base.commit, finish },
+    ...deliverySteps(execution),
     get tree() {
       return execution.progress.head.tree;
     },

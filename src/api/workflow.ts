@@ -4,6 +4,7 @@ import type { Envelope, EnvelopeSchema } from "../core/envelopes.js";
 import type { Finding } from "../core/findings.js";
 import type { Report, Round, Tried } from "../core/report.js";
 import type { Gate } from "../gates/claims.js";
+import type { DeliverySteps } from "./delivery.js";
 
 export interface AgentOptions<E extends Envelope> {
   /** A role from the roster or the config. */
@@ -40,7 +41,7 @@ export interface Conclusion {
 }
 
 /** What a workflow sees. Each phase is recorded, and on a resume is answered from that record. */
-export interface Run {
+export interface Run extends DeliverySteps {
   readonly id: string;
   readonly title: string;
   readonly task: string;

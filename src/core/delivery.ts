@@ -17,8 +17,8 @@ export interface Delivery {
   approved?: string;
   /** People have asked for changes, so no policy stands in for them. */
   remarked?: boolean;
-  /** Paths that an update left with conflict markers. */
-  conflicted?: string[];
+  /** An update has left conflict markers for a builder. */
+  conflicted?: boolean;
   /** `checked` is false if the target got a tree that neither the gates nor the forge's merge queue saw. */
   merged?: { commit: string; checked: boolean };
 }

@@ -28,7 +28,7 @@ export type MergeGate<P extends Part> = (merge: Merge<P>) => Promise<Snapshot>;
 /** Markers are labelled with the two commits, so that a file which merely shows a conflict is not taken for one. */
 export const hasConflictMarkers = (text: string): boolean => /^(<{7,}|>{7,}) [0-9a-f]{40}/m.test(text);
 
-async function mergeTrees({ git }: Repository, ours: string, theirs: string) {
+export async function mergeTrees({ git }: Repository, ours: string, theirs: string) {
   try {
     return { tree: await git.text(["merge-tree", "--write-tree", ours, theirs]), messages: undefined };
   } catch (error) {

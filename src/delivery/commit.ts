@@ -1,3 +1,4 @@
+import { defused } from "../core/delivery.js";
 import { faults } from "../core/report.js";
 import { headline } from "../core/text.js";
 import { applyWaivers, type Waiver } from "../core/waivers.js";
@@ -41,7 +42,7 @@ async function commitCandidate(
     const fallback = `${headline((options.branch && options.revision) ?? parts.title)}\n\n${progress.summary ?? ""}`;
     const signed = waivers.length > 0 ? [waiverTrailer({ tree, waivers }, await signingKey(stateFolder))] : [];
     const trailers = [`Jidoka-Run: ${run.id}`, ...signed].join("\n");
-    const message = `${redactor.text(withoutTrailers(words || progress.commitMessage || fallback))}\n\n${trailers}`;
+    const message = `${defused(redactor.text(withoutTrailers(words || progress.commitMessage || fallback)))}\n\n${trailers}`;
     await phase.remember({ commit: await repository.commitAsUser(tree, [parent.commit, ...merging], message) });
   }
   return { commit: phase.state.commit ?? "", tree };
@@ -86,17 +87,19 @@ export function runAcceptance(execution: Execution, waivers: Waiver[]): Promise<
       await signingKey(stateFolder),
     );
     const refs = { [`${RECEIPT_REFS}/${committed.commit}`]: receipt, [phase.ref]: committed.commit };
-    const moved = options.branch && (await fastForward(repository, options.branch, committed.commit, refs));
+    const earlier = execution.progress.accepted?.branch;
+    const own = earlier ?? options.branch;
+    const moved = own && (await fastForward(repository, own, committed.commit, refs));
     const branch =
       moved ??
       (await createBranch(repository, {
         title,
-        run: run.id,
+        run: earlier ? committed.commit.slice(0, 10) : run.id,
         commit: committed.commit,
         refs,
         resumed: phase.resumed,
       }));
-    phase.affect({ committed, head: committed });
+    phase.affect({ committed, head: committed, merging: [], accepted: { branch, commit: committed.commit } });
     return branch;
   });
 }

@@ -33,7 +33,7 @@ export async function takeOver({ ledger }: Factory, run: RunRow): Promise<RunRow
 /** What it takes to run a work again from the start, with the checkout's config and commit as they are now. */
 export async function planRetry(factory: Factory, run: RunRow, base?: string): Promise<{ plan: Plan; order: Order }> {
   if (hasLiveOwner(run)) throw busy(run);
-  const { allow, rehearse, judgeOnly } = optionsOf(run);
+  const { allow, rehearse, judgeOnly, thread } = optionsOf(run);
   if (judgeOnly)
     throw new JidokaError("not_a_work", {
       message: `Run ${run.id} only checked a commit.`,
@@ -44,6 +44,7 @@ export async function planRetry(factory: Factory, run: RunRow, base?: string): P
   const options = {
     allow,
     rehearse,
+    thread,
     base: await repository.resolve(base ?? optionsOf(run).baseRef ?? run.base),
     actor: await repository.identity(),
   };

@@ -5,11 +5,12 @@ import { explain } from "../core/errors.js";
 import type { RunEvent } from "../core/events.js";
 import { needsPerson, type Result, type Stop } from "../core/result.js";
 import type { Script } from "../core/script.js";
+import { withStatusComment } from "../delivery/status-of-run.js";
 import { claim } from "../engine/ownership.js";
 import { Journal, phasesOf } from "../ledger/journal.js";
 import { getRun, type RunRow } from "../ledger/runs.js";
 import { getDocument } from "../ledger/store.js";
-import { type Ask, Execution, runFolder, type RunOptions } from "../phases/execution.js";
+import { type Ask, Execution, type NewWork, runFolder, type RunOptions } from "../phases/execution.js";
 import { stopFor } from "../phases/stops.js";
 import { Repository } from "../workspace/repository.js";
 import { Workspaces } from "../workspace/workspaces.js";
@@ -64,18 +65,20 @@ async function pass(
   });
   const about = { run, title: run.title, task: await getDocument(ledger, run.task), options: optionsOf(run), config };
   const parts = { ...about, ...equipment, stateFolder, ledger, journal, workspaces, redactor, signal, ask };
-  const execution = new Execution({ ...parts, ...staged }, await phasesOf(ledger, run.id));
+  const openWork = async (work: NewWork) =>
+    (await import("./delivery/deployments.js")).openWork(factory, repository, config, work);
+  const execution = new Execution({ ...parts, ...staged, openWork }, await phasesOf(ledger, run.id));
 
   const interrupt = () => void execution.halt(stopFor(signal.reason, signal));
   signal.addEventListener("abort", interrupt);
   if (signal.aborted) interrupt();
   try {
-    const stop = await Promise.race([
-      conclude(execution, attendance.workflow ?? (await loadWorkflow(workflow))),
-      execution.halted,
-    ]);
-    void execution.halt(stop);
-    return stop;
+    return await withStatusComment(execution, async () => {
+      const steps = attendance.workflow ?? (await loadWorkflow(workflow));
+      const stop = await Promise.race([conclude(execution, steps), execution.halted]);
+      void execution.halt(stop);
+      return stop;
+    });
   } finally {
     // Phases that run beside the one that stopped finish first, so that what they cost is not lost.
     await Promise.allSettled(execution.running);

@@ -1,5 +1,6 @@
 import type { Workflow } from "../api/workflow.js";
 import { summarise } from "../core/report.js";
+import { DELIVERING_WORKFLOWS } from "./delivery/workflows.js";
 
 /** What `jidoka check` runs. */
 export const GATES_ALONE = { name: "check", checks: true };
@@ -23,4 +24,5 @@ export const JUDGING_WORKFLOWS = new Map<string, Workflow>([
   [BASE_ALONE.name, baseAlone],
   ["combine", async (run) => (await import("./backlog/merge-workflows.js")).merging(false)(run)],
   ["resolve", async (run) => (await import("./backlog/merge-workflows.js")).merging(true)(run)],
+  ...DELIVERING_WORKFLOWS,
 ]);

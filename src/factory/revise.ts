@@ -75,10 +75,14 @@ export async function submitRevision(
     getWork(ledger, old.work),
   ]);
   const edits = from && (await takeEdits(repository, old, progress.head, from));
+  const { delivery } = progress;
   const start: Effects = {
     ...progress,
     // No verdict or approval carries over: the gates run again.
     ...{ inherited: undefined, inspection: undefined, review: undefined, approvals: {}, waivers: {} },
+    accepted: undefined,
+    // An open pull request stays the work's own.
+    delivery: delivery?.merged ? undefined : delivery && { ...delivery, green: undefined, approved: undefined },
     ...(old.branch !== null && { summary: undefined, commitMessage: undefined }),
     ...edits?.effects,
   };

@@ -22,4 +22,6 @@ export const STARTERS: Record<string, Starter> = {
   document: { load: () => import("../../workflows/document.js"), checks: false },
   sdlc: { load: () => import("../../workflows/sdlc.js"), checks: true },
   sprint: { load: () => import("../../workflows/sprint.js"), checks: true },
+  pr: { load: () => import("../../workflows/pr.js"), checks: true },
+  ship: { load: () => import("../../workflows/ship.js"), checks: true },
 };

@@ -54,7 +54,10 @@ export class Journal {
   }
 
   /** One durable transaction. It fails if the run has changed hands. */
-  async write<T>(body: (transaction: Ledger) => Promise<T>, changes: { head?: string } = {}): Promise<T> {
+  async write<T>(
+    body: (transaction: Ledger) => Promise<T>,
+    changes: { head?: string; base?: string } = {},
+  ): Promise<T> {
     clearTimeout(this.#flushing);
     this.#flushing = undefined;
     return this.ledger.transaction().execute(async (transaction) => {

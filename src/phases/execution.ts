@@ -44,6 +44,13 @@ export type Ask = (question: {
   shown: string;
 }) => Promise<{ approved: boolean; actor: string; reason: string } | undefined>;
 
+/** Work that a run has found for another to do. One key is one work. */
+export interface NewWork {
+  key: string;
+  task: string;
+  base: string;
+}
+
 export interface ExecutionParts {
   run: RunRow;
   title: string;
@@ -59,6 +66,8 @@ export interface ExecutionParts {
   redactor: Redactor;
   signal: AbortSignal;
   provider(name: string): Promise<Provider>;
+  /** Queues a run, and gives its id. */
+  openWork(work: NewWork): Promise<string>;
   ask?: Ask;
   /** Set in a rehearsal. */
   standIns?: StandIns;
@@ -99,10 +108,17 @@ export class Execution {
     readonly parts: ExecutionParts,
     phases: PhaseRow[],
   ) {
-    this.progress = withEffects(startingFrom(parts.options.base), parts.options.start ?? {});
+    this.progress = startingFrom(parts.options.base);
+    this.apply(parts.options.start ?? {});
     this.folder = runFolder(parts.stateFolder, parts.run.id);
     this.recorded = new Map(phases.map((row) => [row.key, row]));
     this.halted = new Promise((resolve) => (this.#announce = resolve));
+  }
+
+  /** Takes on what a phase has left. From a phase that moved the base on, every gate compares with the new one. */
+  apply(effects: Effects): void {
+    this.progress = withEffects(this.progress, effects);
+    if (effects.base) this.parts.options = { ...this.parts.options, base: effects.base };
   }
 
   get scope(): Scope {

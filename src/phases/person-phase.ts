@@ -52,7 +52,7 @@ async function decisionOn(phase: Phase, subject: string, shown: string, parked: 
 }
 
 /** A person's yes to exactly what was shown, on exactly this tree. A no fails the phase with their reason. */
-async function consent(phase: Phase, show: unknown, parked: Stop): Promise<{ actor: string; reason: string }> {
+export async function consent(phase: Phase, show: unknown, parked: Stop): Promise<{ actor: string; reason: string }> {
   const { key, name } = phase.row;
   const shown = await render(phase.execution, show);
   const subject = digest([key, shown, phase.input.tree]);

@@ -88,7 +88,7 @@ export class Phase<State = unknown> {
 }
 
 function deliver<T>(execution: Execution, outcome: Outcome): T {
-  execution.progress = withEffects(execution.progress, outcome.effects);
+  execution.apply(outcome.effects);
   if (!("failure" in outcome)) return outcome.value as T;
   execution.latestReport = outcome.failure.report;
   throw new PhaseFailed(outcome.failure.kind, outcome.failure.report);
@@ -99,8 +99,9 @@ async function end(phase: Phase, status: PhaseRow["status"], text: string, outco
   const summary = headline(redactor.text(text), 300);
   Object.assign(phase.row, { status, summary, outcome, ended_at: Date.now() });
   phase.emit({ type: "phase-ended", status, summary });
-  const head = phase.effects.head?.commit;
-  await journal.write((transaction) => putPhase(transaction, phase.row), head ? { head } : {});
+  const { head, base } = phase.effects;
+  const moved = { ...(head && { head: head.commit }), ...(base && { base: base.commit }) };
+  await journal.write((transaction) => putPhase(transaction, phase.row), moved);
 }
 
 async function perform<T, S>(phase: Phase<S>, spec: PhaseSpec<T>, body: (phase: Phase<S>) => Promise<T>) {

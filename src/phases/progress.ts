@@ -1,3 +1,4 @@
+import type { Delivery } from "../core/delivery.js";
 import type { Finding } from "../core/findings.js";
 import type { Sifted, Waiver } from "../core/waivers.js";
 import type { Inspection } from "../gates/inspect.js";
@@ -30,6 +31,11 @@ export interface Progress {
   committed?: Snapshot;
   /** More parents for the next commit. */
   merging?: string[];
+  /** The base, once newer commits of the target branch have been merged in. */
+  base?: Snapshot;
+  /** The latest commit that the gates accepted. */
+  accepted?: { branch: string; commit: string };
+  delivery?: Delivery;
   /** What is red on the base. */
   inherited?: Finding[];
   inspection?: Inspection;

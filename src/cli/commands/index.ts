@@ -1,5 +1,6 @@
 import type { CommandSpec } from "../command.js";
 import { DECIDING } from "./deciding.js";
+import { DELIVERING } from "./delivering.js";
 import { LOOKING } from "./looking.js";
 import { NIGHT } from "./night.js";
 import { OWNING } from "./owning.js";
@@ -13,5 +14,6 @@ export const COMMAND_GROUPS: Record<string, CommandSpec[]> = {
   "Look:": LOOKING,
   "Decide:": DECIDING,
   "Prove:": PROVING,
+  "Deliver:": DELIVERING,
   "Set up:": OWNING,
 };
