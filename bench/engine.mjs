@@ -51,18 +51,26 @@ write(".gitconfig", "[user]\nname = Bench\nemail = bench@localhost\n");
 write("repo/.jidoka/config.yaml", 'checks: { test: "true" }\n');
 write("repo/.jidoka/workflows/many.ts", counting(PHASES));
 write("repo/.jidoka/workflows/none.ts", counting(0));
-for (const command of ["init -q", "add -A", "commit -qm Start"]) execFileSync("git", command.split(" "), { cwd: repo, env });
+for (const command of ["init -q", "add -A", "commit -qm Start"])
+  execFileSync("git", command.split(" "), { cwd: repo, env });
 
 console.log(`Node ${process.versions.node}, ${cpus().length} cores, load ${loadavg()[0].toFixed(1)}, ${ROUNDS} rounds`);
 
 const file = openSync(join(root, "flushed"), "w");
-report("one write and fsync on this disk", median(rounds(() => timed(() => (writeSync(file, "x"), fsyncSync(file))).ms, 50)));
+report(
+  "one write and fsync on this disk",
+  median(rounds(() => timed(() => (writeSync(file, "x"), fsyncSync(file))).ms, 50)),
+);
 closeSync(file);
 
 const parked = (workflow) => jidoka("waiting", "run", "-w", workflow, "Count");
 const [{ result: long }] = [parked("many"), parked("none")];
 report("engine time a phase", median(rounds(() => (parked("many").ms - parked("none").ms) / PHASES)), "5");
-report(`resume of ${PHASES} phases, start to exit`, median(rounds(() => jidoka("waiting", "resume", long.run).ms)), "1000");
+report(
+  `resume of ${PHASES} phases, start to exit`,
+  median(rounds(() => jidoka("waiting", "resume", long.run).ms)),
+  "1000",
+);
 
 // The same starter, as shipped and as a file of the user's own, in turns.
 execFileSync(process.execPath, [join(PACKAGE, "dist/bin.js"), "eject", "quality"], { cwd: repo, env });

@@ -20,7 +20,7 @@ const SKILL_FOLDERS = [".claude/skills/jidoka", ".agents/skills/jidoka"];
 
 const TSCONFIG = {
   compilerOptions: { target: "ESNext", module: "Preserve", strict: true, noEmit: true, skipLibCheck: true },
-  include: ["**/*.ts"],
+  include: ["**/*.ts", "node_modules/jidoka/assets/text-imports.d.ts"],
 };
 
 export interface FileReport {

@@ -5,6 +5,7 @@ import { migrate } from "./migrations.js";
 import type { Ledger, Tables } from "./tables.js";
 
 const BUSY_TIMEOUT_MS = 30_000;
+const JOURNAL_BYTES = 8 << 20;
 const CACHED_STATEMENTS = 200;
 const BUILT_IN = Number.parseInt(process.versions.node, 10) >= 24;
 
@@ -25,8 +26,10 @@ function connect(file: string): Connection {
   const connection = new Database(file);
   connection.exec(`pragma busy_timeout = ${BUSY_TIMEOUT_MS}; pragma synchronous = full`);
   try {
-    // The SQLite in libsql has a WAL race between processes.
-    connection.exec(`pragma journal_mode = ${BUILT_IN ? "wal" : "truncate"}`);
+    // The SQLite in libsql has a WAL race between processes. A journal that keeps its size is the next quickest to flush.
+    connection.exec(
+      `pragma journal_size_limit = ${JOURNAL_BYTES}; pragma journal_mode = ${BUILT_IN ? "wal" : "persist"}`,
+    );
   } catch (error) {
     // Another process has the file open, and its mode serves.
     if (!messageOf(error).includes("locked")) throw error;

@@ -1,5 +1,5 @@
-import { execFile } from "node:child_process";
-import { appendFileSync, readFileSync } from "node:fs";
+import { execFile, execFileSync } from "node:child_process";
+import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { promisify } from "node:util";
 import ts from "typescript";
@@ -14,7 +14,8 @@ const historian = `echo "# 1.2.3" >> CHANGELOG.md; say '"version":"1.2.3"'`;
 const TYPED = `import { createFactory, defineWorkflow, envelopes } from "jidoka";
 import { rehearse } from "jidoka/testing";
 import { z } from "zod";
-export const used = [createFactory, rehearse];
+import prompt from "../prompts/reviewer.md";
+export const used = [createFactory, rehearse, prompt.length];
 export default defineWorkflow(async (run) => {
   const { count } = await run.agent("a", { role: "scout", output: envelopes.base.extend({ count: z.number() }) });
   // @ts-expect-error It is a number.
@@ -34,7 +35,9 @@ function typeCheck(repo) {
   const faults = ts.getPreEmitDiagnostics(program).map(({ file, messageText }) => {
     return `${file && relative(repo, file.fileName)}: ${ts.flattenDiagnosticMessageText(messageText, " ")}`;
   });
-  const packages = program.getSourceFiles().flatMap(({ fileName }) => /.*node_modules\/([^/]+)/.exec(fileName)?.[1] ?? []);
+  const packages = program
+    .getSourceFiles()
+    .flatMap(({ fileName }) => /.*node_modules\/([^/]+)/.exec(fileName)?.[1] ?? []);
   return { faults, packages: [...new Set(packages)].sort() };
 }
 
@@ -58,6 +61,9 @@ test("the examples in the docs and the skill run and type-check, in a repository
   ]);
   expect(factory.git("show", `${runs[1].branch}:CHANGELOG.md`)).toContain("Thanks to all");
 
+  // `tsdown` alone leaves no types.
+  if (!existsSync(join(PACKAGE, "dist/types")))
+    execFileSync("npx", ["tsc", "-p", "tsconfig.types.json"], { cwd: PACKAGE });
   factory.write({ ".jidoka/workflows/typed.ts": TYPED });
   expect(typeCheck(repo)).toEqual({ faults: [], packages: ["typescript", "zod"] });
 });

@@ -18,7 +18,8 @@ const PROJECT = {
     "lint-staged": { "*.js": ["eslint --fix", "git add"] },
   }),
   "package-lock.json": "{}",
-  ".husky/pre-commit": '#!/bin/sh\r\n. "$(dirname "$0")/_/husky.sh"\r\nnpx lint-staged\r\nnpm test\r\nnpx tsc # a: b\r\n',
+  ".husky/pre-commit":
+    '#!/bin/sh\r\n. "$(dirname "$0")/_/husky.sh"\r\nnpx lint-staged\r\nnpm test\r\nnpx tsc # a: b\r\n',
   ".pre-commit-config.yaml": "repos: []\n",
 };
 
@@ -43,7 +44,9 @@ test("hooks, linters and formatters are offered, and each offer works once its #
 
 test("every commented example is a valid setting", async () => {
   const text = (await templateFor({})).replace(/^( *)# (?=(?!yaml-)[a-z]+:| {2})/gm, "$1");
-  expect(Object.keys(configIn(text)).sort().join(" ")).toBe("checks copy defaults fix limits prepare protect roles setup");
+  expect(Object.keys(configIn(text)).sort().join(" ")).toBe(
+    "checks copy defaults fix limits prepare protect roles setup",
+  );
 });
 
 test("init keeps what exists unless forced, and --check reports drift without changing anything", async () => {
@@ -55,7 +58,11 @@ test("init keeps what exists unless forced, and --check reports drift without ch
   await factory.jidoka("init");
   const written = read(CONFIG);
   const fits = new Ajv({ strict: false, logger: false }).compile(JSON.parse(read(".jidoka/config.schema.json")));
-  expect([parse(written), parse(await templateFor({})), { chekcs: {} }].map((each) => fits(each))).toEqual([true, true, false]);
+  expect([parse(written), parse(await templateFor({})), { chekcs: {} }].map((each) => fits(each))).toEqual([
+    true,
+    true,
+    false,
+  ]);
   expect(read(".claude/skills/jidoka/SKILL.md")).toMatch(/^---\nname: jidoka\n/);
   expect(factory.git("status", "-s", "-uall")).not.toContain("node_modules");
   expect(await factory.jidoka("init", "--check")).toMatchObject({ code: 0, drift: [] });

@@ -75,10 +75,30 @@ const Tree = z.object({
 });
 const { schema } = fc.letrec((tie) => ({
   leaf: fc.oneof(
-    fc.tuple(small, small).map(([least, more]) => z.string().min(least).max(least + more)),
-    fc.tuple(small, small).map(([least, more]) => z.int().min(least - 20).max(least - 20 + more)),
-    fc.tuple(small, small).map(([least, more]) => z.number().gt(least).lt(least + (more + 1) / 8)),
-    small.map((step) => z.number().positive().multipleOf(step + 1)),
+    fc.tuple(small, small).map(([least, more]) =>
+      z
+        .string()
+        .min(least)
+        .max(least + more),
+    ),
+    fc.tuple(small, small).map(([least, more]) =>
+      z
+        .int()
+        .min(least - 20)
+        .max(least - 20 + more),
+    ),
+    fc.tuple(small, small).map(([least, more]) =>
+      z
+        .number()
+        .gt(least)
+        .lt(least + (more + 1) / 8),
+    ),
+    small.map((step) =>
+      z
+        .number()
+        .positive()
+        .multipleOf(step + 1),
+    ),
     fc.constantFrom(
       ...[z.boolean(), z.null(), z.unknown(), z.literal(0), z.enum(["a", "b"]), z.int().negative(), Tree],
       ...[z.email(), z.url(), z.uuid(), z.iso.date(), z.iso.datetime(), z.iso.time(), z.ipv4()],

@@ -64,7 +64,7 @@ test("a running run is not revised, and a killed one keeps its builder's files",
 
 test("open gives the files with their dependencies, and revise takes edits back, committed or not", async () => {
   const setup = "mkdir node_modules; echo $HOME > node_modules/where";
-  const builder = "grep -q fixed value.txt || echo fixed > value.txt; say '\"changedFiles\":[\"value.txt\"]'";
+  const builder = 'grep -q fixed value.txt || echo fixed > value.txt; say \'"changedFiles":["value.txt"]\'';
   await using factory = testFactory({ config: { setup }, agents: { builder } });
   const first = await factory.run();
   const branches = factory.git("branch", "-v");
