@@ -11,15 +11,18 @@ import type { Session } from "./session.js";
 import { oneLine } from "./terminal.js";
 
 function askAtTerminal(session: Session, view: LiveView, run: RunRow): Ask {
-  return async ({ phase, shown }) => {
+  return async ({ phase, shown, signal }) => {
     view[Symbol.dispose]();
     session.err.line(`\n${quoted(shown)}\n`);
     const { createInterface } = await import("node:readline/promises");
     const lines = createInterface({ input: process.stdin, output: process.stderr });
-    const closed = new Promise<string>((resolve) => lines.once("close", () => resolve("")));
+    const closed = new Promise<undefined>((resolve) => lines.once("close", () => resolve(undefined)));
     // Ctrl-C and Ctrl-D leave the question for later.
-    const ask = (question: string) =>
-      Promise.race([lines.question(question, { signal: session.signal }).catch(() => ""), closed]);
+    const ask = async (question: string) => {
+      const answer = await Promise.race([lines.question(question, { signal }).catch(() => undefined), closed]);
+      if (answer === undefined) session.err.line();
+      return answer ?? "";
+    };
     try {
       const answer = (await ask(`Approve "${oneLine(phase)}"? [y]es, [n]o, or Enter to decide later: `)).trim();
       const approved = /^y(es)?$/i.test(answer);

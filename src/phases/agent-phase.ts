@@ -56,6 +56,8 @@ type AgentPhase = Phase<AgentState>;
 const refusal = (summary: string, status: Envelope["status"] = "fail") =>
   new PhaseFailed("refused", { status, summary, passed: false, findings: [] });
 
+const stepOf = ({ role, name }: { role: string; name: string }) => `${role} ${name}`;
+
 function roleOf({ parts: { config } }: Execution, name: string): RoleSettings {
   const role = Object.hasOwn(config.roles, name) ? config.roles[name] : undefined;
   if (role) return role;
@@ -172,9 +174,9 @@ async function converse<E extends Envelope>(phase: AgentPhase, spec: AgentSpec<E
     } else {
       const { envelope } = reading;
       const idle = envelope.status === "nothing_to_do" && (spec.mayDoNothing ?? sendsBack(spec.input));
-      // These very files have passed this role's gates, so there is no new claim to check.
+      // These very files have passed this step's gates, so there is no new claim to check.
       const { tree } = phase.effects.head ?? phase.input;
-      if (idle && execution.gated.get(spec.role) === tree) return envelope;
+      if (idle && execution.gated.get(stepOf(spec)) === tree) return envelope;
       if (envelope.status !== "success" && !idle && !blind) {
         const verb = envelope.status === "fail" ? "could not do it" : "found nothing to do";
         throw refusal(`The ${spec.role} ${verb}: ${envelope.summary}`, envelope.status);
@@ -218,7 +220,7 @@ export async function runAgent<E extends Envelope>(
       throw new Halt({ status: "blocked", reason: `There is no verdict. ${error.message}` });
     }
   });
-  execution.gated.set(spec.role, execution.progress.head.tree);
+  execution.gated.set(stepOf(spec), execution.progress.head.tree);
   if (answer.envelope.status === "nothing_to_do" && sendsBack(spec.input))
     execution.dispute = `The ${spec.role} found nothing to repair: "${answer.envelope.summary}"`;
   return answer;

@@ -42,6 +42,8 @@ export interface RunOptions {
 export type Ask = (question: {
   phase: string;
   shown: string;
+  /** Fires when the run is interrupted or cancelled. */
+  signal: AbortSignal;
 }) => Promise<{ approved: boolean; actor: string; reason: string } | undefined>;
 
 /** Work that a run has found for another to do. One key is one work. */
@@ -88,7 +90,7 @@ export class Execution {
   progress: Progress;
   /** The latest verdict that the workflow was given. */
   latestReport: Report | undefined;
-  /** By role, the tree on which its latest phase passed its gates. */
+  /** By role and phase name, the tree on which that step last passed its gates. */
   readonly gated = new Map<string, string>();
   /** The words of the latest agent that was sent findings and saw nothing to repair, until its loop has heard them. */
   dispute: string | undefined;

@@ -39,7 +39,9 @@ async function decisionOn(phase: Phase, subject: string, shown: string, parked: 
     .executeTakeFirst();
   if (stored) return stored;
   const name = phase.row.name;
-  const answer = standIns ? standIns.person(name, parked) : await ask?.({ phase: name, shown });
+  const answer = standIns
+    ? standIns.person(name, parked)
+    : await ask?.({ phase: name, shown, signal: phase.execution.parts.signal });
   if (!answer) {
     const wait = { for: "approval" as const, phase: name, subject, shown };
     throw new Halt({ ...parked, wait });

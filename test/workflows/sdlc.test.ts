@@ -1,5 +1,7 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { describe, expect, test } from "vitest";
-import { testFactory } from "../support/factory.js";
+import { BIN, testFactory, until } from "../support/factory.js";
 import { DOCUMENTER, PLANNER, rolesOf } from "./support.js";
 
 const start = (it) => it.run("-w", "sdlc", "Fix the value");
@@ -29,6 +31,24 @@ describe.concurrent("sdlc", () => {
     expect(rolesOf(result)).toBe("builder reviewer documenter reviewer");
     expect(it.git("diff", "--name-only", "main", result.branch)).toBe("README.md\nvalue.txt");
     expect((await it.prompts(result.run))["attempt 1/build"]).toContain("approved this plan. Keep it short");
+  });
+
+  test("asks at a terminal, and a cancel from elsewhere ends the question", async () => {
+    await using it = testFactory({ agents: { planner: PLANNER } });
+    const command = `"${process.execPath}" "${BIN}" run -w sdlc Fix`;
+    const terminal = spawn("script", ["-qec", command, "/dev/null"], { cwd: it.repo, env: it.env });
+    const closed = once(terminal, "close");
+    let screen = "";
+    terminal.stdout.setEncoding("utf8").on("data", (text) => (screen += text));
+
+    await until(() => screen.includes('Approve "plan"?'));
+    terminal.stdin.write("n\n");
+    await until(() => screen.includes("Why not?"));
+    terminal.stdin.write("Too long\n");
+    await until(() => /│ Too long[^]*Approve "plan"\?/.test(screen));
+    const { runs } = await it.jidoka("status");
+    expect((await it.jidoka("cancel", runs[0].run)).status).toBe("cancelled");
+    expect(await closed).toEqual([1, null]);
   });
 
   test("rolls back a documenter's shell write to the code, and keeps the builder's work", async () => {

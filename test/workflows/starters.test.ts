@@ -65,8 +65,10 @@ describe.concurrent("a starter", () => {
     expect(it.git("branch", "--list", "jidoka/*")).toBe("");
   });
 
-  test("quality calls no agent, and is rejected while any check is red and not waived", async () => {
-    await using it = testFactory({ config: { checks: { test: { run: "sh check.sh", paths: ["value.txt"] } } } });
+  test("quality needs no agent, and is rejected while any check is red and not waived", async () => {
+    await using it = testFactory({
+      config: { checks: { test: { run: "sh check.sh", paths: ["value.txt"] } }, providers: undefined },
+    });
     expect(await it.run("-w", "quality", "Check")).toMatchObject({ code: 0, branch: null, cost: { agentCalls: 0 } });
     it.commit({ "value.txt": "broken\n" });
     const red = await it.run("-w", "quality", "Check");
