@@ -129,6 +129,19 @@ describe("the gate", () => {
     expect(result.code).toBe(1);
     for (const secret of [known, inFile, GITHUB, "two seats"]) expect(JSON.stringify(result)).not.toContain(secret);
   });
+
+  test("a workflow cannot commit a secret that a later commit takes out", async () => {
+    await using factory = testFactory({ agents: { builder: `echo ${GITHUB} > token.txt; built` } });
+    factory.commit({
+      ".jidoka/workflows/steps.ts": `import { defineWorkflow, envelopes } from "jidoka";
+        export default defineWorkflow(async (run) => {
+          await run.agent("build", { role: "builder", output: envelopes.build });
+          await run.commit("First");
+          return run.finish({ accepted: false, reason: "it was committed" });
+        });`,
+    });
+    expect(placesOf(await factory.run("-w", "steps", "Do it"))).toEqual(["token.txt:1"]);
+  });
 });
 
 test("a multi-line variable that an agent prints in pieces, commits and hands on is written down nowhere", async () => {
