@@ -6,7 +6,8 @@ import { bytesOf, type RawPath } from "./raw-path.js";
 import type { Repository } from "./repository.js";
 
 /** The user's settings that decide how blobs become files, and where missing ones come from. */
-const BORROWED = /^(filter\.|remote\.|extensions\.partialclone$|core\.(autocrlf|eol|excludesfile|attributesfile)$)/;
+const BORROWED =
+  /^(filter\.|remote\.|extensions\.partialclone$|core\.(autocrlf|eol|sharedrepository|excludesfile|attributesfile)$)/;
 
 /** Whatever the user's global config says, every file is checked out and every change of one is seen. */
 const EXACT = [

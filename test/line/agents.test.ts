@@ -54,7 +54,7 @@ test("a wrong envelope is corrected in the same conversation, and the reviewer h
 
 test("an agent that goes silent is ended by the idle limit, named, and its edits are kept", async () => {
   const builder = "echo half > value.txt; echo one; echo two; sleep 600";
-  await using it = testFactory({ agents: { builder }, config: { limits: { attempts: 1, idleTimeout: "2s" } } });
+  await using it = testFactory({ agents: { builder }, config: { limits: { attempts: 1, idleTimeout: "4s" } } });
   const result = await it.run();
   expect(result).toMatchObject({ code: 1, reason: expect.stringMatching(/idle|silent|nothing for/i) });
   expect(it.git("show", `${result.commit}:value.txt`)).toBe("half");

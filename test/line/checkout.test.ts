@@ -122,3 +122,27 @@ test("a detached linked worktree of a shallow, partial clone gives a commit sign
   expect(it.git("-C", clone, "log", "-1", "--format=%G? %P", result.branch)).toBe(`G ${head}`);
   expect(it.git("-C", linked, "rev-parse", "HEAD")).toBe(head);
 });
+
+test("a SHA-256 repository at an awkward path works from a subfolder, with its filters and the user's ignores", async () => {
+  await using it = testFactory({ files: null });
+  const odd = "it's a: 100%f $(odd) naïve";
+  const [repo, JIDOKA_HOME] = [join(it.home, odd), join(it.root, `state ${odd}`)];
+  const git = (...args) => it.git("-C", repo, ...args);
+  writeFiles(it.home, { ".config/git/ignore": "*.swp\n" });
+  writeFiles(repo, {
+    ".jidoka/config.yaml": it.configText({ checks: { test: "grep content sub/a.bin" } }),
+    ".gitattributes": "*.bin filter=lfs -text\n*.txt filter=lower\n",
+    "sub/a.bin": "content\n",
+  });
+  git("init", "-q", "--object-format=sha256");
+  git("lfs", "install", "--local");
+  git("config", "filter.lower.clean", "tr A-Z a-z");
+  git("add", "-A");
+  git("commit", "-qm", "Start");
+  it.setAgents({ builder: "echo FIXED > value.txt; touch value.swp; built" });
+  const { json, code } = await it.start(["run", "--json", "Fix"], { cwd: join(repo, "sub"), env: { JIDOKA_HOME } })
+    .done;
+  const { branch } = acceptedAtOnce({ ...json, code });
+  expect(git("diff", "--name-only", "HEAD", branch)).toBe("value.txt");
+  expect(git("show", `${branch}:value.txt`)).toBe("fixed");
+});

@@ -24,9 +24,18 @@ export function crashable(node = process.execPath) {
     if [ $JIDOKA_ATTEMPT = 1 ]; then echo broken > value.txt; echo 'one  ' > first.txt; else cat first.txt > value.txt; fi
     ${claim("value.txt", "first.txt")}`;
   const it = testFactory({
-    files: { "value.txt": "start\n", ".gitignore": "out\n", "check.sh": "[ -e deps/a ] && grep -v broken out" },
+    files: {
+      "value.txt": "start\n",
+      "tidy.txt": "two \n",
+      ".gitignore": "out\n",
+      "check.sh": "[ -e deps/a ] && grep -v broken out",
+    },
     agents: { builder, reviewer: `${CALL}; pass` },
-    config: { setup: "mkdir deps; touch deps/a", prepare: "cp value.txt out", fix: "sed -i 's/ *$//' first.txt" },
+    config: {
+      setup: "mkdir deps; touch deps/a",
+      prepare: "cp value.txt out",
+      fix: "sed -i 's/ *$//' first.txt tidy.txt",
+    },
   });
   const log = join(it.root, "points");
   const preload = ["--import", new URL("kill-points.mjs", import.meta.url).href];
@@ -55,7 +64,13 @@ export async function expectAsIfNeverKilled(it, node) {
   expect([status, others]).toEqual(["accepted", []]);
   expect(it.git("branch", "--list", "jidoka/*").trim()).toBe(branch);
   expect(it.git("rev-list", "--count", `main..${branch}`)).toBe("1");
-  expect(it.git("diff", "-U0", "main", branch).match(/^[+-]\w.*/gm)).toEqual(["+one", "-start", "+one"]);
+  expect(it.git("diff", "-U0", "main", branch).match(/^[+-]\w.*/gm)).toEqual([
+    "+one",
+    "-two ",
+    "+two",
+    "-start",
+    "+one",
+  ]);
   expect(phases.map(({ key }) => key)).toEqual(PHASES);
 
   const finished = new Set();

@@ -9,7 +9,7 @@ test.each([
   [
     "inside every phase",
     "this Node",
-    "(base|check): started sandbox 2$|(build|review): exited sandbox 1$|(verdict|accept): before end 1$",
+    "(base|check): started sandbox 2$|review: exited sandbox 1$|2/build: exited sandbox 2$|(1/build|verdict|accept): before end 1$",
   ],
 ])("a run killed %s, on %s, ends as if it never was", async (_, name, points) => {
   await using it = crashable(NODES[name]);
@@ -88,14 +88,21 @@ test.each(["alive", "dead"])("cancel ends a run whose owner is %s, and its work 
   expect(acceptedAtOnce(await it.jidoka("retry", result.work)).work).toBe(result.work);
 });
 
-test("the time limits end an agent and a check with all their children", async () => {
-  const hang = `${CHILDREN}\nwhile :; do echo busy >&2; sleep 0.2; done`;
-  const agents = { builder: `echo broken > value.txt; [ $JIDOKA_ATTEMPT = 2 ] && built && exit; ${hang}` };
-  await using it = testFactory({ agents, config: { limits: { attempts: 2, agentTimeout: "3s", checkTimeout: "3s" } } });
-  it.commit({ "check.sh": `grep broken value.txt || exit 0\n${hang.replaceAll('"$0"', join(it.root, "mark"))}` });
-  const result = await it.run();
-  expect(result).toMatchObject({ status: "rejected", reason: expect.stringMatching(/Check.*time/) });
-  expect(logged(it, "prompt.md")).toContain("The builder did not finish");
+const HANG = `${CHILDREN}\nwhile :; do echo busy >&2; sleep 0.2; done`;
+
+test("the time limit ends an agent that is never idle, with all its children", async () => {
+  await using it = testFactory({ agents: { builder: HANG }, config: { limits: { attempts: 1, agentTimeout: "1s" } } });
+  expect(await it.run()).toMatchObject({
+    status: "rejected",
+    reason: expect.stringMatching(/did not finish.*agentTimeout/),
+  });
+  expect(it.processes()).toEqual([]);
+});
+
+test("the time limit ends a check with all its children", async () => {
+  await using it = testFactory({ config: { limits: { checkTimeout: "1s" } } });
+  it.commit({ "check.sh": HANG.replaceAll('"$0"', join(it.root, "mark")) });
+  expect((await it.text("doctor")).stdout).toMatch(/Check "test".*time/);
   expect(it.processes()).toEqual([]);
 });
 
