@@ -110,6 +110,7 @@ export async function execute(factory: Factory, run: RunRow, attendance: Attenda
     return { ...(await resultOf(factory, await getRun(ledger, run.id))), status: "interrupted", reason };
   }
   const result = await resultOf(factory, await getRun(ledger, run.id));
+  if (optionsOf(run).rehearse) return result;
   // A notification or a clean-up that fails changes nothing about the run.
   const tell = (error: unknown) => journal.tell(null, { type: "notice", text: explain(error) });
   if (needsPerson(result)) await (await import("./notify.js")).notify(factory, result).catch(tell);

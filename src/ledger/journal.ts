@@ -28,6 +28,7 @@ export async function putPhase(ledger: Ledger, row: PhaseRow): Promise<void> {
 /** The owner's only way to write about its run. Every write carries the owner's epoch. */
 export class Journal {
   #pending: RunEvent[] = [];
+  readonly #unstored = new Set<PhaseRow>();
   #flushing: NodeJS.Timeout | undefined;
   #closed = false;
 
@@ -48,6 +49,11 @@ export class Journal {
     this.#flushing ??= setTimeout(() => void this.write(async () => {}).catch(() => {}), FLUSH_MS);
   }
 
+  /** Stores a phase, as it then stands, with the next write. An event about it makes sure that one comes. */
+  stage(row: PhaseRow): void {
+    this.#unstored.add(row);
+  }
+
   /** Tells listeners of an event that is not worth storing. */
   tell(phase: string | null, body: RunEventBody): void {
     this.listener(eventOf(this.run.id, phase, body));
@@ -60,7 +66,8 @@ export class Journal {
   ): Promise<T> {
     clearTimeout(this.#flushing);
     this.#flushing = undefined;
-    return this.ledger.transaction().execute(async (transaction) => {
+    let rows: PhaseRow[] = [];
+    const written = this.ledger.transaction().execute(async (transaction) => {
       const { numUpdatedRows } = await transaction
         .updateTable("runs")
         .set({ ...changes, updated_at: Date.now() })
@@ -71,7 +78,15 @@ export class Journal {
         throw new JidokaError("not_owner", { message: `Run ${this.run.id} now belongs to another process.` });
       }
       await appendEvents(transaction, this.#pending.splice(0));
+      rows = [...this.#unstored];
+      this.#unstored.clear();
+      for (const row of rows) await putPhase(transaction, row);
       return body(transaction);
+    });
+    // A later phase must never be stored without those that began before it.
+    return written.catch((error: unknown) => {
+      for (const row of rows) this.#unstored.add(row);
+      throw error;
     });
   }
 

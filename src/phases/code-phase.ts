@@ -66,26 +66,30 @@ export function runCode<T>(
   body: (tools: CodeTools) => T | Promise<T>,
   { writes = [], input }: CodeOptions,
 ): Promise<T> {
-  return runPhase(execution, { name, lane: "code", input, writes: writes.length > 0 }, async (phase) => {
-    let opening: Promise<Workspace> | undefined;
-    const open = async () => {
-      const workspace = await workspaceFor(phase, phase.input);
-      opening = Promise.resolve(workspace);
-      await runHousekeeping(phase, workspace, "prepare");
-      return workspace;
-    };
-    try {
-      const value = await body(toolsOf(phase, () => (opening ??= open()), writes.length > 0));
-      JSON.stringify(value);
-      const refused = opening && writes.length > 0 ? await saveFiles(phase, await opening, writes, `"${name}"`) : [];
-      if (refused.length > 0) throw faults(refused);
-      return value;
-    } catch (error) {
-      const ours = [PhaseFailed, Halt, JidokaError].some((kind) => error instanceof kind);
-      if (ours || isDiskFull(error)) throw error;
-      throw faults([finding({ gate: name, message: `The phase "${name}" failed: ${placedMessage(error)}` })]);
-    } finally {
-      (await opening?.catch(() => undefined))?.[Symbol.dispose]();
-    }
-  });
+  return runPhase(
+    execution,
+    { name, lane: "code", input, writes: writes.length > 0, repeatable: true },
+    async (phase) => {
+      let opening: Promise<Workspace> | undefined;
+      const open = async () => {
+        const workspace = await workspaceFor(phase, phase.input);
+        opening = Promise.resolve(workspace);
+        await runHousekeeping(phase, workspace, "prepare");
+        return workspace;
+      };
+      try {
+        const value = await body(toolsOf(phase, () => (opening ??= open()), writes.length > 0));
+        JSON.stringify(value);
+        const refused = opening && writes.length > 0 ? await saveFiles(phase, await opening, writes, `"${name}"`) : [];
+        if (refused.length > 0) throw faults(refused);
+        return value;
+      } catch (error) {
+        const ours = [PhaseFailed, Halt, JidokaError].some((kind) => error instanceof kind);
+        if (ours || isDiskFull(error)) throw error;
+        throw faults([finding({ gate: name, message: `The phase "${name}" failed: ${placedMessage(error)}` })]);
+      } finally {
+        (await opening?.catch(() => undefined))?.[Symbol.dispose]();
+      }
+    },
+  );
 }

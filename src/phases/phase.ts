@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { JidokaError } from "../core/errors.js";
 import type { Lane, RunEventBody } from "../core/events.js";
 import { digest } from "../core/hash.js";
@@ -19,6 +20,8 @@ export interface PhaseSpec<T> {
   /** What the phase was asked. A recorded phase that was asked something else is never replayed. */
   input?: unknown;
   writes?: boolean;
+  /** If it is interrupted it simply starts again, so it need not wait until its start is on the disk. */
+  repeatable?: boolean;
   /** The phase's line in the log. A report that did not pass also makes the phase count as failed. */
   describe?(value: T): string | Pick<Report, "summary" | "passed">;
   /** Whether a person has since decided something that changes the result. Asked only of the journal's last phase. */
@@ -101,7 +104,9 @@ async function end(phase: Phase, status: PhaseRow["status"], text: string, outco
   phase.emit({ type: "phase-ended", status, summary });
   const { head, base } = phase.effects;
   const moved = { ...(head && { head: head.commit }), ...(base && { base: base.commit }) };
-  await journal.write((transaction) => putPhase(transaction, phase.row), moved);
+  journal.stage(phase.row);
+  // A rehearsal costs nothing to repeat, so it does not wait for the disk.
+  if (!phase.execution.parts.standIns || head) await journal.write(async () => {}, moved);
 }
 
 async function perform<T, S>(phase: Phase<S>, spec: PhaseSpec<T>, body: (phase: Phase<S>) => Promise<T>) {
@@ -113,7 +118,10 @@ async function perform<T, S>(phase: Phase<S>, spec: PhaseSpec<T>, body: (phase: 
     return JSON.parse(outcome) as Outcome;
   };
   phase.emit({ type: "phase-started", name: spec.name, lane: spec.lane, role: spec.role ?? null });
-  await phase.remember({});
+  if (spec.repeatable || execution.parts.standIns) execution.parts.journal.stage(phase.row);
+  else await phase.remember({});
+  // The ledger answers at once, so a long row of quick phases would leave no turn for signals and other runs.
+  await nextTurn();
   try {
     const value = await execution.within({ inside: spec.name }, () => body(phase));
     const described = spec.describe?.(value) ?? "";

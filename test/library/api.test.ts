@@ -82,6 +82,15 @@ test("after a kill, parallel branches that had finished are not redone, in whate
   expect(readFileSync(log, "utf8")).toBe("one two three slow ");
 });
 
+test("an endless row of quick phases can be interrupted", async () => {
+  await using factory = testFactory();
+  factory.write(workflow("mine", 'for (;;) await run.code("step", () => 1);'));
+  const { child, done, seen } = factory.start(["run", "-w", "mine", "task"]);
+  await until(() => seen.stderr.includes("step#3"));
+  child.kill("SIGINT");
+  expect((await done).code).toBe(75);
+});
+
 test("a workflow that throws is rejected with its line, and its work is kept", async () => {
   await using factory = testFactory();
   const result = await runOf(factory, `${BUILD}\nJSON.parse("{");`);
