@@ -21,18 +21,29 @@ function filesAt(root: string, path: string): string[] {
 }
 
 /** Finds a listed file anywhere in a text. A listed folder may hold thousands, so those are known only as a whole. */
-function copyFinder(root: string, listed: ReadonlySet<string>): (text: string) => Hit[] {
+function copyFinder(root: string, listed: ReadonlySet<string>): (text: string, own: string) => Hit[] {
   const files = [...listed]
     .flatMap((path) => filesAt(root, path))
     .map((path) => [textOf(readFileSync(join(root, path))).trim(), path] as const)
     .filter(([content]) => content.length >= SHORTEST_SECRET);
   const [byContent, named] = [new Map(files), files.filter(([, path]) => listed.has(path))];
-  return (text) => {
+  return (text, own) => {
     const whole = text.trim();
     const [content, path] = named.find(([each]) => text.includes(each)) ?? [whole, byContent.get(whole)];
     const what = `the content of ${path}, which the config lists under copy`;
-    return path ? [{ what, at: text.indexOf(content), text: content }] : [];
+    return path && path !== own ? [{ what, at: text.indexOf(content), text: content }] : [];
   };
+}
+
+/** The new files that `copy` lists. A listed folder may hold tracked files too, so there it is the ignored ones. */
+async function copiedAmong({ repository }: Context, listed: ReadonlySet<string>, changes: Change[]) {
+  const within = changes.filter(({ path, before }) => !before && isWithin(listed, path));
+  if (within.length === 0) return [];
+  const input = within.map(({ path }) => `./${path}\0`).join("");
+  const ignored = new Set(
+    (await repository.git.maybe(["check-ignore", "--no-index", "-z", "--stdin"], { input }))?.split("\0"),
+  );
+  return within.filter(({ path }) => listed.has(path) || ignored.has(`./${path}`));
 }
 
 const linesOf = ({ text }: Hit) => text.split("\n").flatMap((line) => line.trim() || []);
@@ -53,7 +64,7 @@ export async function addedSecrets(context: Context, changes: Change[]) {
   const { config, repository, redactor } = context;
   const listed = new Set(config.copy.map((path) => posix.normalize(path).replace(/\/$/, "")));
   const kept = changes.filter(({ after }) => after);
-  const copied = kept.filter(({ path, before }) => !before && isWithin(listed, path));
+  const copied = await copiedAmong(context, listed, kept);
   const copiesIn = copyFinder(repository.root, listed);
   const others = kept.filter((change) => !copied.includes(change));
   const { files, tooLarge } = await readChanges(repository.git, others, LARGEST_FILE);
@@ -62,7 +73,7 @@ export async function addedSecrets(context: Context, changes: Change[]) {
   for (const { path, ...versions } of files) {
     const text = textOf(versions.after);
     const known = redactor.find(text).map((found) => ({ ...found, what: "a secret of yours that jidoka knows" }));
-    const hits = [...copiesIn(text), ...known, ...(await credentialsIn(path, text))];
+    const hits = [...copiesIn(text, path), ...known, ...(await credentialsIn(path, text))];
     const before = hits.length > 0 ? textOf(versions.before) : "";
     const added = hits.filter((hit) => !before.includes(hit.text));
     let [line, counted] = [1, 0];

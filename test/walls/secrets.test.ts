@@ -102,7 +102,7 @@ describe("the gate", () => {
     const files = { "check.sh": "true\n", "old.js": `use("${old}");\n`, "moved.pem": SAMPLES.privatekey };
     await using factory = testFactory({
       files: { ...files, ".gitignore": ".env\nlicence\nlocal/\n" },
-      config: { copy: [".env", "licence", "local"] },
+      config: { copy: [".env", "licence", "local", "conf"] },
       env: { DEPLOY_TOKEN: known },
     });
     const licence = "Granted to this office\nfor two seats\n";
@@ -114,6 +114,7 @@ describe("the gate", () => {
       ...{ "a.js": `\n\nconst a = "${known}";\n`, "b.bin": `\0${inFile}`, "c.txt": "the office's own data\n" },
       ...{ "d.txt": `See:\n${licence}`.replaceAll("\n", "\r\n"), "e.js": `\n"${GITHUB}" // secretlint-disable-line\n` },
       "large.txt": "x".repeat(17 << 20),
+      "conf/tracked": "an ordinary file in a listed folder",
       "z.pem": pem(),
     });
     const result = await factory.jidoka("check");
