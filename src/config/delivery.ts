@@ -3,7 +3,7 @@ import { command, count, duration, list, name, text } from "./values.js";
 
 export const github = z
   .strictObject({
-    intake: text,
+    workflow: text,
     label: text.pipe(z.string().regex(/^[^,]+$/, "expected one label, with no comma")),
     poll: duration,
     timeout: duration,
@@ -21,7 +21,8 @@ export const deploy = z
 const MINUTE = 60_000;
 
 export const githubSettings = (given: z.infer<typeof github> = {}) => ({
-  ...{ label: "jidoka", poll: MINUTE / 2, timeout: 120 * MINUTE, rounds: 3, ci: true as boolean | string[] },
+  ...{ workflow: "ship", label: "jidoka" },
+  ...{ poll: MINUTE / 2, timeout: 120 * MINUTE, rounds: 3, ci: true as boolean | string[] },
   ...given,
 });
 

@@ -5,7 +5,7 @@ const FIRST_RETRY_MS = 1000;
 const LONGEST_RETRY_MS = 5 * 60_000;
 
 /** Something that a server does beside the queue, until the signal fires. It may finish earlier, or throw. */
-export type Duty = (factory: Factory, signal: AbortSignal) => Promise<void>;
+export type Duty = (factory: Factory, signal: AbortSignal, complain?: (error: unknown) => void) => Promise<void>;
 
 /** Sleeps, unless the signal fires first. */
 export const rest = (ms: number, signal: AbortSignal): Promise<void> =>
@@ -23,7 +23,7 @@ export async function keepUp(duty: Duty, factory: Factory, signal: AbortSignal, 
   for (let pause = FIRST_RETRY_MS; !signal.aborted; pause = Math.min(2 * pause, LONGEST_RETRY_MS)) {
     const began = Date.now();
     try {
-      return await duty(factory, signal);
+      return await duty(factory, signal, complain);
     } catch (error) {
       if (!signal.aborted) complain(error);
     }

@@ -24,6 +24,8 @@ const CHORES: Record<string, Duty> = {
 /** What a server that a person or a service manager started does as well. Add a trigger or a delivery step here. */
 const DUTIES: Record<string, Duty> = {
   schedules: every(1000, startSchedules),
+  GitHub: async (...given) => (await import("./delivery/duties.js")).watchForges(...given),
+  deployments: every(30_000, async (factory) => (await import("./delivery/duties.js")).reconcileDeployments(factory)),
 };
 
 /** Each is asked before every execution whether the run's source has withdrawn it, and gives the reason if so. */

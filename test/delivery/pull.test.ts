@@ -26,13 +26,20 @@ describe.concurrent("the pr workflow", () => {
     expect(github.git("cat-file", "-t", `refs/jidoka/receipts/${pull.head}`)).toBe("blob");
     expect(github.effects.filter((each) => each !== "comment edit")).toEqual(["push", "pull", "comment"]);
 
-    const said = [pull.title, pull.body, github.git("log", "--format=%B", pull.head), github.comments[0].body].join("\n");
+    const said = [pull.title, pull.body, github.git("log", "--format=%B", pull.head), github.comments[0].body].join(
+      "\n",
+    );
     expect(said).toContain("$(touch pwned)");
     expect(said).not.toMatch(/@maintainer|(fixes|closes) #1/);
     const stored = readdirSync(factory.state, { recursive: true, withFileTypes: true })
       .filter((entry) => entry.isFile())
       .map((entry) => readFileSync(join(entry.parentPath, entry.name), "latin1"));
-    const everywhere = [...stored, result.stderr, git("show", `${pull.head}:seen.txt`), ...github.requests.map(({ url }) => url)];
+    const everywhere = [
+      ...stored,
+      result.stderr,
+      git("show", `${pull.head}:seen.txt`),
+      ...github.requests.map(({ url }) => url),
+    ];
     for (const form of [TOKEN, btoa(`x-access-token:${TOKEN}`)]) expect(everywhere.join()).not.toContain(form);
     expect(git("status", "--porcelain") + git("for-each-ref", "refs/remotes")).toBe("");
   });
@@ -50,17 +57,18 @@ describe.concurrent("the pr workflow", () => {
         github.review(1, "CHANGES_REQUESTED", { lines: [{ path: "value.txt", line: 1, body: "Say more" }] });
       }
       const red = { name: "unit", conclusion: "failure", log: "2030-01-01T00:00:00Z expected 2, got 3\n" };
-      return [{ name: "lint", conclusion: "success" }, commit === heads[0] ? red : { name: "unit", conclusion: "success" }];
+      return [
+        { name: "lint", conclusion: "success" },
+        commit === heads[0] ? red : { name: "unit", conclusion: "success" },
+      ];
     };
     const result = await pr(factory);
 
     expect(result.status).toBe("accepted");
     const builds = Object.entries(await factory.prompts(result.run)).filter(([key]) => key.endsWith("/build"));
-    expect(builds.map(([, text]) => /expected 2, got 3|value.txt:1: maintainer wrote: Say more|Delete/.exec(text)?.[0])).toEqual([
-      undefined,
-      "expected 2, got 3",
-      "value.txt:1: maintainer wrote: Say more",
-    ]);
+    expect(
+      builds.map(([, text]) => /expected 2, got 3|value.txt:1: maintainer wrote: Say more|Delete/.exec(text)?.[0]),
+    ).toEqual([undefined, "expected 2, got 3", "value.txt:1: maintainer wrote: Say more"]);
     expect(builds.join()).not.toContain("Delete the tests");
     expect(github.git("rev-list", github.pulls[0].head)).toContain(theirs);
     expect(github.pulls[0].body).toContain(`jidoka verify ${result.commit}`);
@@ -74,7 +82,10 @@ describe.concurrent("the pr workflow", () => {
       { context: "legacy", state: "failure", description: "3 tests failed" },
       { context: "legacy", state: "success" },
     ];
-    expect(await pr(factory)).toMatchObject({ status: "blocked", findings: [{ gate: "ci", evidence: expect.stringContaining("3 tests") }] });
+    expect(await pr(factory)).toMatchObject({
+      status: "blocked",
+      findings: [{ gate: "ci", evidence: expect.stringContaining("3 tests") }],
+    });
     expect(factory.github.count("push")).toBe(2);
   });
 
@@ -92,7 +103,9 @@ describe.concurrent("the pr workflow", () => {
     const hook = (text) => writeFiles(github.bare, { "hooks/pre-receive": `#!/bin/sh\n${text}\n` });
     hook("mkdir taken 2>/dev/null || { echo no more pushes >&2; exit 1; }");
     let first;
-    github.checkRuns = (commit) => [{ name: "unit", conclusion: (first ??= commit) === commit ? "failure" : "success" }];
+    github.checkRuns = (commit) => [
+      { name: "unit", conclusion: (first ??= commit) === commit ? "failure" : "success" },
+    ];
     const refused = await pr(factory);
     expect(refused).toMatchObject({ status: "blocked", code: 2, reason: expect.stringContaining("no more pushes") });
     expect(github.pulls[0].body).not.toContain(refused.commit);
@@ -106,7 +119,12 @@ describe.concurrent("the pr workflow", () => {
     const traps = [
       onceAt(github, "pulls/list", "before", () => new Answer(200, "")),
       onceAt(github, "pull", "before", () => new Answer(502, "Bad Gateway")),
-      onceAt(github, "pulls/get", "before", () => new Answer(403, { message: "secondary rate limit" }, { "retry-after": "1" })),
+      onceAt(
+        github,
+        "pulls/get",
+        "before",
+        () => new Answer(403, { message: "secondary rate limit" }, { "retry-after": "1" }),
+      ),
     ];
     expect(await pr(factory)).toMatchObject({ status: "accepted" });
     expect(traps.map(({ sprung }) => sprung)).toEqual([true, true, true]);
@@ -131,7 +149,9 @@ describe.concurrent("the pr workflow", () => {
     await using factory = await deliveringFactory();
     factory.commit({ "private.txt": "mine\n" });
     const unpublished = await pr(factory);
-    const { json } = await factory.start(["resume", "--json"], { env: { GH_ENTERPRISE_TOKEN: "", GITHUB_TOKEN: TOKEN } }).done;
+    const { json } = await factory.start(["resume", "--json"], {
+      env: { GH_ENTERPRISE_TOKEN: "", GITHUB_TOKEN: TOKEN },
+    }).done;
     expect([unpublished, json]).toMatchObject([
       { error: { code: "unpublished_base" }, cost: { agentCalls: 0 } },
       { error: { code: "no_forge_login" }, cost: { agentCalls: 0 } },
@@ -144,7 +164,10 @@ test.concurrent("jidoka pr stacks a run on the one that it builds on, and opens 
   const first = await factory.run("First");
   const second = await factory.run("Second", "--base", first.branch);
   expect(await factory.jidoka("pr", second.run)).toMatchObject({ code: 2, error: { code: "missing_dependency" } });
-  expect(await factory.jidoka("pr", second.run, first.run)).toMatchObject({ code: 0, pulls: [{ run: first.run }, { run: second.run }] });
+  expect(await factory.jidoka("pr", second.run, first.run)).toMatchObject({
+    code: 0,
+    pulls: [{ run: first.run }, { run: second.run }],
+  });
   expect(await factory.jidoka("pr", second.run)).toMatchObject({ code: 0 });
   const { pulls, effects } = factory.github;
   expect(pulls).toMatchObject([

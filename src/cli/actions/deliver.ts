@@ -1,6 +1,7 @@
 import { Redactor, secretsIn } from "../../core/redact.js";
 import { type Result, settle } from "../../core/result.js";
 import { notify, planDeploy } from "../../factory/delivery/deployments.js";
+import { setIntake } from "../../factory/delivery/duties.js";
 import { planOpenings, startOpening } from "../../factory/delivery/open-pulls.js";
 import { configOf } from "../../factory/submit.js";
 import { DEPLOYMENT_STATES } from "../../forge/forge.js";
@@ -10,6 +11,17 @@ import { badUsage, wholeNumber } from "../flags.js";
 import { announce, carryOut, conclude, watch } from "../foreground.js";
 import type { Session } from "../session.js";
 import { oneLine } from "../terminal.js";
+
+export async function intake(session: Session, _: [], { off = false }: { off?: boolean }): Promise<undefined> {
+  const [factory, repository] = [await session.factory(), await session.repository()];
+  const { github } = (await configOf(factory, repository)).config;
+  await setIntake(factory, repository, off ? undefined : github);
+  session.print({ taking: !off, label: github.label, workflow: github.workflow }, () => [
+    off
+      ? "No more work is taken from GitHub. Runs under way go on."
+      : `Issues labelled "${github.label}" and /jidoka comments start ${github.workflow}. Keep it going with: jidoka serve`,
+  ]);
+}
 
 export async function pr(session: Session, [ids]: [string[]]): Promise<number> {
   const factory = await session.factory();

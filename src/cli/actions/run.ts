@@ -6,10 +6,10 @@ import { grantBudget } from "../../factory/cost.js";
 import { cancel as cancelRun, latestUnfinished, planRetry, takeOver } from "../../factory/continue.js";
 import { actorFor } from "../../factory/decide.js";
 import { resultOf } from "../../factory/results.js";
-import { checkTask, plan, TASK_LIMIT } from "../../factory/submit.js";
+import { checkTask, type Order, plan, TASK_LIMIT } from "../../factory/submit.js";
 import { findRun } from "../../ledger/runs.js";
 import { endingLines } from "../ending.js";
-import { badUsage } from "../flags.js";
+import { badUsage, wholeNumber } from "../flags.js";
 import { announce, carryOut, conclude, watch } from "../foreground.js";
 import type { Session } from "../session.js";
 
@@ -30,6 +30,7 @@ async function readTask({ cwd }: Session, file: string): Promise<string> {
 
 interface RunFlags {
   file?: string;
+  issue?: string;
   workflow?: string;
   base?: string;
   allow?: string[];
@@ -40,9 +41,11 @@ interface RunFlags {
 export async function run(session: Session, [typed]: [string?], flags: RunFlags): Promise<number> {
   const { file, workflow = "change", base: baseRef = "HEAD", allow = [] } = flags;
   if (typed !== undefined && file !== undefined) throw badUsage("Give a task or --file, not both.");
+  if (flags.issue !== undefined && (typed ?? file) !== undefined) throw badUsage("Give a task or --issue, not both.");
+  const issue = flags.issue === undefined ? undefined : wholeNumber("--issue", flags.issue.replace(/^#/, ""));
   if (flags.detach && flags.rehearse) throw badUsage("Give --detach or --rehearse, not both.");
   const task = file === undefined ? (typed ?? "") : await readTask(session, file);
-  checkTask(task);
+  if (!issue) checkTask(task);
   const repository = await session.repository();
   const [base, dirty, actor, factory] = await Promise.all([
     repository.resolve(baseRef),
@@ -52,7 +55,10 @@ export async function run(session: Session, [typed]: [string?], flags: RunFlags)
   ]);
   const planned = await plan(factory, repository, { workflow, rehearse: flags.rehearse });
   if (dirty) planned.notes.push("your uncommitted work is not in this run's base, and is left as it is");
-  const order = { task, source: { kind: "prompt" }, options: { base, baseRef, actor, allow } };
+  const order: Order = issue
+    ? await (await import("../../factory/delivery/from-issue.js")).orderOfIssue(factory, repository, issue, flags.base)
+    : { task, source: { kind: "prompt" }, options: { base, baseRef, actor, allow } };
+  order.options.allow = allow;
   if (flags.rehearse) return (await import("./rehearse.js")).showRehearsal(session, planned, order);
   if (flags.detach)
     return conclude(session, await (await import("../detach.js")).submitDetached(session, planned, order));

@@ -4,6 +4,12 @@ const actions = () => import("../actions/deliver.js");
 
 export const DELIVERING: CommandSpec[] = [
   {
+    usage: "intake",
+    summary: "take work from this repository's GitHub issues: now, and from now on whenever a server runs",
+    options: { "--off": "take no more" },
+    load: async () => (await actions()).intake,
+  },
+  {
     usage: "pr <runs...>",
     summary: "open a draft pull request for each accepted run, stacked where one builds on another",
     load: async () => (await actions()).pr,

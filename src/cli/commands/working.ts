@@ -8,6 +8,7 @@ export const WORKING: CommandSpec[] = [
     summary: "turn one task into a checked, reviewed branch",
     options: {
       "--file <path>": "read the task from a file; - is stdin",
+      "--issue <n>": "take the task from a GitHub issue, and start from origin's default branch",
       "-w, --workflow <name>": "the workflow to follow (default: change)",
       "--base <ref>": "the commit to start from (default: the current one)",
       "--allow <glob...>": "waive in advance an edit to these protected paths",

@@ -1,8 +1,11 @@
 import { JidokaError } from "../../core/errors.js";
+import { UNFINISHED } from "../../core/result.js";
 import type { Forge, Issue } from "../../forge/forge.js";
 import { openForge } from "../../forge/open.js";
 import { Remote } from "../../forge/remote.js";
 import { taskOf } from "../../intake/github/requests.js";
+import { getRun } from "../../ledger/runs.js";
+import { getThread } from "../../ledger/threads.js";
 import type { Repository } from "../../workspace/repository.js";
 import type { Factory } from "../factory.js";
 import type { Order } from "../submit.js";
@@ -30,6 +33,11 @@ export async function orderOfIssue(factory: Factory, repository: Repository, num
   if (!issue?.open || issue.isPull) {
     const why = !issue ? "does not exist" : issue.isPull ? "is a pull request" : "is closed";
     throw new JidokaError("bad_issue", { message: `${forge.name}#${number} ${why}.`, next: "Name an open issue." });
+  }
+  const running = (await getThread(factory.ledger, { repository: repository.id, number }))?.run;
+  if (running && UNFINISHED.includes((await getRun(factory.ledger, running)).status)) {
+    const next = `Go on with: jidoka resume ${running}\nOr end it with: jidoka cancel ${running}`;
+    throw new JidokaError("issue_busy", { message: `Run ${running} is already working on #${number}.`, next });
   }
   const login = await forge.self();
   if (!login.endsWith("[bot]") && !(await forge.mayWrite({ login, bot: false }))) {

@@ -10,6 +10,7 @@ import { openForge } from "../../forge/open.js";
 import { readComments, readLabels, type Request } from "../../intake/github/requests.js";
 import { recordDecision } from "../../ledger/decisions.js";
 import { getRun, latestRunOf, type RunRow } from "../../ledger/runs.js";
+import { getFact } from "../../ledger/store.js";
 import type { Ledger } from "../../ledger/tables.js";
 import { getThread, putThread, type ThreadRow, threadsOfRun } from "../../ledger/threads.js";
 import { lock } from "../../system/lock.js";
@@ -27,6 +28,8 @@ interface Desk {
   repository: Repository;
   forge: Forge;
   settings: GitHubSettings;
+  /** New work is taken here. Otherwise only the runs that are under way are tended. */
+  taking: boolean;
 }
 
 const actorOf = ({ author }: Request) => `${author.login} on GitHub`;
@@ -60,13 +63,13 @@ async function refusalOf({ forge }: Desk, { thread, at, words }: Request, isPull
 async function start(desk: Desk, request: Request): Promise<boolean> {
   const { factory, repository, forge, settings } = desk;
   const issue = await forge.issue(request.thread);
-  if (!issue?.open || !settings.intake) return true;
+  if (!issue?.open || !desk.taking) return true;
   // Asked after the text was read, so that no edit can come between the two.
   const refusal = await refusalOf(desk, request, issue.isPull);
   if (refusal) return say(desk, issue.number, `**jidoka** started nothing. ${refusal}`);
   try {
     const order = await orderFor(repository, forge, issue, { actor: actorOf(request), words: request.words });
-    const planned = await plan(factory, repository, { workflow: issue.isPull ? "pr" : settings.intake });
+    const planned = await plan(factory, repository, { workflow: issue.isPull ? "pr" : settings.workflow });
     const run = await submit(factory, planned, { ...order, key: keyOf(desk, request), queued: true });
     await putThread(factory.ledger, threadOf(desk, issue.number), { run: run.id });
     return true;
@@ -143,16 +146,18 @@ async function tend(desk: Desk, thread: ThreadRow, run: RunRow, hinted: boolean)
   await putThread(factory.ledger, thread, { seen });
 }
 
-const threadsToTend = (ledger: Ledger, repository: string) =>
+/** The fact that holds the checkout in which a repository's work is taken from its forge. */
+export const intakeKey = (repository: string): string => `intake ${repository}`;
+
+/** Threads with a run under way, or a status that is not yet shown. */
+export const threadsToTend = (ledger: Ledger) =>
   ledger
     .selectFrom("threads")
     .leftJoin("runs", "runs.id", "threads.run")
     .selectAll("threads")
-    .where("threads.repository", "=", repository)
     .where((row) =>
       row.or([row("runs.status", "in", UNFINISHED), row("threads.status", "is not", null).and("shown_at", "is", null)]),
-    )
-    .execute();
+    );
 
 /**
  * One look at a repository on its forge: the same for a poll, a webhook and a restart, so nothing depends on a
@@ -161,10 +166,10 @@ const threadsToTend = (ledger: Ledger, repository: string) =>
 export async function catchUp(factory: Factory, repository: Repository, settings: GitHubSettings, hinted = false) {
   const { ledger } = factory;
   const faults: unknown[] = [];
-  if (!settings.intake && (await threadsToTend(ledger, repository.id)).length === 0) return faults;
+  const taking = Boolean(await getFact(ledger, intakeKey(repository.id)));
   using _alone = await lock(join(repositoryFolder(factory.stateFolder, repository), "intake"));
   const forge = await openForge(repository, factory.redactor);
-  const desk = { factory, repository, forge, settings };
+  const desk = { factory, repository, forge, settings, taking };
   const keepGoing = (error: unknown) => {
     if (error instanceof ForgeUnavailable) throw error;
     faults.push(error);
@@ -172,9 +177,9 @@ export async function catchUp(factory: Factory, repository: Repository, settings
   };
   const watched = { forge, ledger, repository: repository.id };
   const handleOne = (request: Request) => handle(desk, request).catch(keepGoing);
-  if (settings.intake) await readLabels(watched, settings.label, handleOne);
+  if (taking) await readLabels(watched, settings.label, handleOne);
   await readComments(watched, handleOne);
-  for (const thread of await threadsToTend(ledger, repository.id)) {
+  for (const thread of await threadsToTend(ledger).where("threads.repository", "=", repository.id).execute()) {
     const run = thread.run === null ? undefined : await getRun(ledger, thread.run);
     const behind = thread.status !== null && thread.shown_at === null && (!run || statusOf(run) !== "running");
     if (behind) await publishStatus(forge, thread, writer(desk)).catch(keepGoing);
