@@ -267,7 +267,7 @@ function boundOn(from: State, { to, report }: Proposal, setbacks: Proposal[], ce
   if (!report || !to.endsWith("-plan")) return undefined;
   const earlier = setbacks.flatMap((each) => (each.to === to && each.report) || []);
   if (earlier.map(failureFingerprint).includes(failureFingerprint(report))) return "The same failure repeated";
-  return earlier.length + 1 >= ceiling ? `The ceiling of ${ceiling} iterations is reached` : undefined;
+  return earlier.length + 1 >= ceiling ? `The iteration ceiling (${ceiling}) is reached` : undefined;
 }
 
 /** `blocked`, which only a person leaves: by an approval (go on as proposed), a waiver (go past) or a rejection. */

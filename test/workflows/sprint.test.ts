@@ -11,6 +11,7 @@ const waive = (it, { run, findings }) =>
   it.jidoka("waive", run, findings[0].id, "--class", "intended", "--reason", "Fine");
 const handOffs = (it, { run }) => join(it.state, "runs", run, "artifacts");
 const sentBack = (file) => `grep -qs "Sent back" $JIDOKA_ARTIFACTS/${file}`;
+const NEEDS_A_NOTE = `if [ -f note.txt ]; then ${verdict()}; else ${verdict("There is no note")}; fi`;
 
 /** The ledger's rows, as "actor: from → to". */
 async function movesOf(it, { run }) {
@@ -68,7 +69,7 @@ describe.concurrent("a sprint", () => {
 
   test("that meets every criterion but misses approved scope is blocked, until a person's waiver closes it", async () => {
     await using it = sprintFactory({
-      audit: `if [ -f note.txt ]; then ${verdict()}; else ${verdict("There is no note")}; fi`,
+      audit: NEEDS_A_NOTE,
     });
     const result = await start(it);
     const blocked = {
@@ -108,11 +109,20 @@ describe.concurrent("a sprint", () => {
     });
   });
 
+  test("that a bound has blocked goes past QA once a person has waived the criterion", async () => {
+    await using it = sprintFactory({ build: "echo nearly > value.txt; built" }, { limits: { attempts: 1 } });
+    const result = await start(it);
+    expect(result.reason).toMatch(/^The iteration ceiling .*: AC-1 is not met/);
+    await waive(it, result);
+    const { status, stderr } = await it.jidoka("resume", result.run);
+    expect([status, stderr]).toEqual(["accepted", expect.stringContaining("blocked → audit")]);
+  });
+
   test("is blocked at the ceiling, and an approval starts the bound afresh, with the person's words", async () => {
     const approval = `say '"verdict":"fail","faults":["Fault '$JIDOKA_CONVERSATION'"]'`;
     await using it = sprintFactory({ approval }, { limits: { attempts: 2 } });
     const result = await start(it);
-    const reason = expect.stringMatching(/^The ceiling of 2 iterations/);
+    const reason = expect.stringMatching(/^The iteration ceiling \(2\)/);
     expect(result).toMatchObject({ status: "blocked", reason, cost: { agentCalls: 5 } });
     await it.jidoka("approve", result.run, "--reason", "Keep it small");
     expect(await it.jidoka("resume", result.run)).toMatchObject({ status: "blocked", reason, cost: { agentCalls: 9 } });
@@ -150,6 +160,19 @@ describe.concurrent("a sprint", () => {
     const result = await start(it);
     expect(result).toMatchObject({ code: 3, status: "blocked", reason: expect.stringMatching(reason) });
     expect(result.stderr).not.toContain("(auditor)");
+  });
+
+  test("whose audit failed goes to a repair on a person's approval, and is audited again", async () => {
+    await using it = sprintFactory({
+      plan: `say '"files":["value.txt","note.txt"]'`,
+      build: `grep -qs "says: Add it" $JIDOKA_ARTIFACTS/07-qa-report.md && touch note.txt; echo fixed > value.txt; built`,
+      audit: NEEDS_A_NOTE,
+    });
+    const { run } = await start(it);
+    await it.jidoka("approve", run, "--reason", "Add it");
+    const { branch, stderr } = await it.jidoka("resume", run);
+    expect(stderr).toMatch(/blocked → qa-failed[^]*reverify → audit[^]*audit → closed/);
+    expect(it.git("diff", "--name-only", "main", branch)).toBe("note.txt\nvalue.txt");
   });
 
   test("sends a file that no approved plan names back to the architect", async () => {
