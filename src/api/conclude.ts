@@ -29,7 +29,8 @@ export async function conclude(execution: Execution, workflow: Workflow): Promis
     const reason = `A phase that the workflow did not await failed: ${unheard.summary}`;
     return { status: "rejected", reason, findings: unheard.findings };
   }
-  const { accepted, reason = "", blocked, findings = execution.latestReport?.findings } = conclusion;
+  const reason = String(conclusion.reason ?? "");
+  const { accepted, blocked, findings = execution.latestReport?.findings } = conclusion;
   const shown = clipShown(await render(execution, conclusion.show));
   if (accepted === true) return { ...(await accept(execution, reason)), shown };
   return { status: blocked ? "blocked" : "rejected", reason, findings, shown };

@@ -1,4 +1,3 @@
-/// <reference lib="esnext.disposable" preserve="true" />
 import type { RunEvent } from "../core/events.js";
 import type { Result } from "../core/result.js";
 import type { WaiverClass } from "../core/waivers.js";

@@ -25,7 +25,6 @@ export async function progressOf(factory: Factory, repository: Repository, run: 
     const { conversation } = JSON.parse(row.state) as Partial<ConversationState>;
     progress = withEffects(progress, {
       head,
-      ownFiles: { [role]: [...new Set([...(progress.ownFiles[role] ?? []), ...changed])] },
       conversations: conversation ? { [role]: conversation } : {},
     });
   }

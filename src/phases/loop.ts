@@ -19,6 +19,7 @@ const PASSED: Report = { status: "success", summary: "", passed: true, findings:
  * and so does a failure that stays after an agent has found nothing to repair.
  */
 export async function runLoop(execution: Execution, name: string, most: number, round: Round): Promise<Report> {
+  if (!Number.isInteger(most) || most < 1) throw new RangeError(`The loop "${name}" needs a whole max of 1 or more.`);
   const key = execution.keyFor(name);
   const reports: Report[] = [];
   execution.dispute = undefined;

@@ -153,6 +153,11 @@ describe("whatever the workflow says", () => {
     expect((await play((run) => run.code("outer", () => build(run)))).error.code).toBe("bad_workflow");
   });
 
+  test.each([0, Number.NaN, Infinity])("a loop whose bound is %s is refused", async (max) => {
+    const { reason } = await play((run) => run.loop("again", async () => {}, { max }));
+    expect(reason).toContain("needs a whole max");
+  });
+
   test("an output that is no schema stops it before the agent is asked", async () => {
     const result = await play((run) => build(run, { output: { type: "object" } }));
     expect(result).toMatchObject({ status: "rejected", phases: [] });

@@ -63,7 +63,7 @@ test("the examples in the docs and the skill run and type-check, in a repository
 
   // `tsdown` alone leaves no types.
   if (!existsSync(join(PACKAGE, "dist/types")))
-    execFileSync("npx", ["tsc", "-p", "tsconfig.types.json"], { cwd: PACKAGE });
+    execFileSync("npx", ["tsdown", "-c", "tsdown.types.config.ts"], { cwd: PACKAGE });
   factory.write({ ".jidoka/workflows/typed.ts": TYPED });
   expect(typeCheck(repo)).toEqual({ faults: [], packages: ["typescript", "zod"] });
 });
