@@ -7,10 +7,13 @@ import { dryRun } from "../../factory/backlog/dry-run.js";
 import { workBacklog } from "../../factory/backlog/night.js";
 import { MOST_RETRIES } from "../../factory/backlog/orders.js";
 import type { NightOutcome } from "../../factory/backlog/outcome.js";
+import type { NightOptions } from "../../factory/backlog/settings.js";
 import { IssueFolder } from "../../intake/backlog/folder.js";
 import { deadlineOf, STOPS } from "../../intake/backlog/stop.js";
+import type { Adapters } from "../../phases/execution.js";
 import { isDiskFull } from "../../phases/stops.js";
-import { wholeNumber } from "../flags.js";
+import { findProgram } from "../../system/files.js";
+import { badUsage, wholeNumber } from "../flags.js";
 import { LiveView } from "../live.js";
 import type { Session } from "../session.js";
 import { oneLine, TONES } from "../terminal.js";
@@ -25,8 +28,26 @@ interface BacklogFlags {
   until?: string;
   base?: string;
   into?: string;
+  from?: string;
+  implementer?: string;
+  checker?: string;
+  reviewer?: string;
+  sandboxAdapters?: boolean;
   dryRun?: boolean;
   resume?: boolean;
+}
+
+function adaptersOf({ cwd, env }: Session, flags: BacklogFlags): Adapters | undefined {
+  const programs = (["implementer", "checker", "reviewer"] as const).flatMap((name) => {
+    const typed = flags[name];
+    if (typed === undefined) return [];
+    const program = findProgram(typed.includes("/") ? resolve(cwd, typed) : typed, env) ?? findProgram(resolve(cwd, typed), env);
+    if (program) return [[name, program] as const];
+    throw badUsage(`--${name} takes a program, and "${typed}" is not one.`, "Give the path of an executable file.");
+  });
+  if (programs.length > 0) return { ...Object.fromEntries(programs), sandboxed: flags.sandboxAdapters };
+  if (flags.sandboxAdapters) throw badUsage("--sandbox-adapters needs --implementer, --checker or --reviewer.");
+  return undefined;
 }
 
 function settingsOf(flags: BacklogFlags) {
@@ -43,20 +64,20 @@ function settingsOf(flags: BacklogFlags) {
 
 async function outcomeOf(session: Session, path: string, flags: BacklogFlags): Promise<NightOutcome> {
   const { env, err, signal } = session;
-  const settings = settingsOf(flags);
-  const folder = new IssueFolder(path);
+  const settings = { ...settingsOf(flags), adapters: adaptersOf(session, flags) };
+  if (flags.dryRun && flags.from !== undefined) throw badUsage("--from calls the planner, so it cannot be a dry run.");
   const open = async () => {
     const [repository, factory] = await Promise.all([session.repository(), session.factory()]);
     return { repository, factory };
   };
   if (flags.dryRun) {
     const hasLedger = env.JIDOKA_DATABASE_URL || existsSync(join(stateFolder(env), "ledger.db"));
-    return dryRun(folder, hasLedger ? await open() : undefined, settings.maxIterations);
+    return dryRun(new IssueFolder(path), hasLedger ? await open() : undefined, settings.maxIterations);
   }
   const { factory, repository } = await open();
   const labels = new Map<string, string>();
   using view = new LiveView(err, (run) => `${labels.get(run)} `);
-  return await workBacklog(factory, repository, folder, {
+  const options: NightOptions = {
     ...{ ...settings, signal },
     onEvent(event, label) {
       labels.set(event.run, label);
@@ -67,7 +88,11 @@ async function outcomeOf(session: Session, path: string, flags: BacklogFlags): P
       view.say(`${err.paint(TONES[tone], banner)} ${label} ${oneLine(result.branch ?? result.reason)}`);
     },
     say: (text) => view.say(err.paint("dim", `  ${oneLine(text)}`)),
-  });
+  };
+  if (flags.from === undefined) return await workBacklog(factory, repository, new IssueFolder(path), options);
+  const [{ draftBacklog }, { readTask }] = await Promise.all([import("../../factory/backlog/draft.js"), import("./run.js")]);
+  const request = { path, spec: await readTask(session, flags.from), base: flags.base };
+  return await draftBacklog(factory, repository, request, options);
 }
 
 export async function backlog(session: Session, [folder]: [string], flags: BacklogFlags): Promise<number> {

@@ -23,6 +23,11 @@ export const attemptFolder = (runPath: string, attempt: number): string => join(
 
 export const json = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
 
+const idOf = ({ title }: RunRow) => /^ISSUE-\d+/.exec(title)?.[0];
+
+export const manifestOf = (run: RunRow, attempt: number, priorEvidence: string | null = null): string =>
+  json({ issue: idOf(run), attempt, priorEvidence, run: run.id, base: run.base, config: run.definition });
+
 interface Step {
   row: PhaseRow;
   outcome: Outcome;
@@ -40,13 +45,13 @@ function stepsOf(rows: PhaseRow[]): Step[] {
 const listed = (findings: Finding[]) =>
   findings.map(({ message, path }) => `\n- ${path ? `${path}: ` : ""}${headline(message, 2000)}`).join("") || " None";
 
-export function reviewText({ passed, findings = [] }: Partial<Report>): string {
+function reviewText({ passed, findings = [] }: Partial<Report>): string {
   const remarks = findings.filter((each) => !each.blocking);
   return `VERDICT: ${passed ? "PASS" : "FAIL"}\nBLOCKING_FINDINGS:${listed(blocking(findings))}\nNON_BLOCKING_FINDINGS:${listed(remarks)}\n`;
 }
 
 function followUp(run: RunRow, attempt: number, findings: Finding[], fixed: boolean): string {
-  const id = /^ISSUE-\d+/.exec(run.title)?.[0];
+  const id = idOf(run);
   return [
     `${id}-F${attempt}: Resolve the review findings of attempt ${attempt}`,
     `STATUS: ${fixed ? "done" : "blocked"}\nTYPE: afk\nBLOCKERS: ${id}`,
@@ -89,13 +94,10 @@ export async function writeAttempts({ ledger, stateFolder }: Factory, run: RunRo
     const supply = (name: string, text: string) => void (existsSync(join(folder, name)) || put(name, text));
     const [build, check] = ["build", "check"].map((name) => steps.find(({ row }) => row.name === name));
     const verdict = verdictIn(steps);
-    const priorEvidence = index > 0 ? join(attemptFolder(runPath, index), "result.json") : null;
+    const priorEvidence = index > 0 ? join(attemptFolder(runPath, index), "result.json") : undefined;
 
     supply(ATTEMPT_FILES.issue, `${task}\n`);
-    supply(
-      ATTEMPT_FILES.manifest,
-      json({ run: run.id, attempt, base: run.base, config: run.definition, priorEvidence }),
-    );
+    supply(ATTEMPT_FILES.manifest, manifestOf(run, attempt, priorEvidence));
     if (build) supply(ATTEMPT_FILES.implement, `${build.row.summary}\n`);
     const checks = check?.outcome.effects.inspection?.results;
     if (check) supply(ATTEMPT_FILES.check, json({ checks, allPassed: check.report.passed }));

@@ -16,12 +16,12 @@ const noMarkersLeft: Gate = async ({ changedFiles, read }) => {
 export const merging =
   (conflicted: boolean): Workflow =>
   async (run) => {
-    const whole = conflicted ? undefined : await run.check();
+    const whole = conflicted ? undefined : await run.check({ only: [...run.checks] });
     if (whole?.passed) return run.finish({ accepted: true, reason: "The changes pass the checks together." });
     const result = await run.loop("attempt", async (feedback) => {
       const input = feedback ?? whole;
       await run.agent("build", { role: "builder", input, output: envelopes.build, gates: [noMarkersLeft] });
-      const checks = await run.check();
+      const checks = await run.check({ only: [...run.checks] });
       return checks.passed ? run.review() : checks;
     });
     const reason = result.passed ? "A builder joined the changes, and they pass together." : result.summary;

@@ -3,12 +3,13 @@ import type { Result } from "../../core/result.js";
 import { clip, fenced } from "../../core/text.js";
 import type { Merge, Part } from "../../delivery/combine.js";
 import { decisionsOn, recordDecision } from "../../ledger/decisions.js";
-import { latestRunOf, type RunRow } from "../../ledger/runs.js";
+import type { RunRow } from "../../ledger/runs.js";
 import type { Ledger } from "../../ledger/tables.js";
 import type { Snapshot } from "../../workspace/trees.js";
 import type { Factory } from "../factory.js";
 import { type Order, type Plan, submit } from "../submit.js";
 import type { Crew } from "./crew.js";
+import { latestWithKey } from "./history.js";
 import { withCommands } from "./orders.js";
 
 const TASKS_SHOWN = 8;
@@ -90,8 +91,7 @@ export class Merges {
   async #carryOut(merge: Merge<Change>, order: Order & { key: string }): Promise<Result> {
     const { factory, plan, crew } = this;
     const { ledger } = factory;
-    const work = await ledger.selectFrom("works").select("id").where("intake_key", "=", order.key).executeTakeFirst();
-    const earlier = work && (await latestRunOf(ledger, work.id));
+    const earlier = await latestWithKey(ledger, order.key);
     const config = withCommands(
       plan.config,
       merge.parts.flatMap(({ commands }) => commands),

@@ -224,8 +224,8 @@ export async function workBacklog(
 ): Promise<NightOutcome> {
   const { problems } = folder.read();
   if (problems.length > 0) throw malformed(problems);
-  const { parallel, maxRetries, base, into } = given;
-  using record = new NightRecord(factory, folder.path, { parallel, maxRetries, base, into }, given.resume);
+  const { parallel, maxRetries, base, into, adapters } = given;
+  using record = new NightRecord(factory, folder.path, { parallel, maxRetries, base, into, adapters }, given.resume);
   const options = { ...given, ...record.settings };
   if (options.into !== undefined) await gatheredSoFar(repository, options.into);
   return await new Night(factory, repository, folder, record, options).run();

@@ -1,14 +1,9 @@
 import { relative } from "node:path";
 import { type Config, DEFAULT_REVIEW } from "../../config/config.js";
-import { commandsIn, type Commands } from "../../intake/backlog/commands.js";
 import { ISSUE_GLOB } from "../../intake/backlog/folder.js";
-import type { Issue } from "../../intake/backlog/issue.js";
-import { findProgram, isInside } from "../../system/files.js";
+import { isInside } from "../../system/files.js";
 
 export const MOST_RETRIES = 2;
-
-export const commandsOf = (issue: Issue, env: NodeJS.ProcessEnv): Commands =>
-  commandsIn(issue.commands, (name) => findProgram(name, env) !== undefined);
 
 /** The config for every run of a backlog: its issue files are protected, and one limit bounds the attempts. */
 export function configForBacklog(config: Config, root: string, folder: string, retries?: number): Config {

@@ -1,5 +1,6 @@
 import type { RunEvent } from "../../core/events.js";
 import type { Result } from "../../core/result.js";
+import type { Adapters } from "../../phases/execution.js";
 
 /** What `--resume` takes over from the night that it continues. */
 export interface NightSettings {
@@ -7,6 +8,7 @@ export interface NightSettings {
   maxRetries?: number;
   base?: string;
   into?: string;
+  adapters?: Adapters;
 }
 
 export interface NightOptions extends NightSettings {

@@ -2,8 +2,10 @@ import { JidokaError } from "../../core/errors.js";
 import type { Finding } from "../../core/findings.js";
 import { summarise } from "../../core/report.js";
 import { combine, type Merge, missingFrom } from "../../delivery/combine.js";
+import { type Commands, commandsIn } from "../../intake/backlog/commands.js";
 import type { Issue } from "../../intake/backlog/issue.js";
 import type { RunRow } from "../../ledger/runs.js";
+import { findProgram } from "../../system/files.js";
 import type { Repository } from "../../workspace/repository.js";
 import type { Snapshot } from "../../workspace/trees.js";
 import type { Factory } from "../factory.js";
@@ -13,7 +15,7 @@ import { failuresOn } from "./base.js";
 import type { Crew } from "./crew.js";
 import type { BacklogHistory } from "./history.js";
 import { type Change, Merges } from "./merges.js";
-import { commandsOf, configForBacklog, withCommands } from "./orders.js";
+import { configForBacklog, withCommands } from "./orders.js";
 import type { NightOptions } from "./settings.js";
 
 export class BaseRed extends Error {
@@ -59,8 +61,12 @@ export class Shift {
     const loaded = { chosen, config: configForBacklog(config, repository.root, folders.issues, options.maxRetries) };
     // An issue's own commands may be all the checks that there are.
     const workflow = { ...(await findWorkflow("change")), checks: false };
-    const shift = new Shift(parts, await plan(factory, repository, { workflow, loaded }), base, actor);
+    const agentless = Boolean(options.adapters?.implementer && options.adapters.reviewer);
+    const shift = new Shift(parts, await plan(factory, repository, { workflow, loaded, agentless }), base, actor);
     for (const note of shift.plan.notes) options.say(note);
+    if (options.adapters && !options.adapters.sandboxed) {
+      options.say("adapters: they run outside the sandbox, with your environment; --sandbox-adapters confines them");
+    }
 
     const failures = await shift.#failuresOn(base).catch((error: unknown) => {
       const cannotRun = error instanceof JidokaError && ["check_cannot_start", "setup_failed"].includes(error.code);
@@ -76,15 +82,22 @@ export class Shift {
     return failuresOn(factory, this.plan, commit, { folder: folders.night, signal: options.signal });
   }
 
+  /** A checker is given the issue, and runs its commands itself. */
+  #commandsOf(issue: Issue): Commands {
+    const { options, factory } = this.parts;
+    if (options.adapters?.checker) return { commands: [], prose: [] };
+    return commandsIn(issue.commands, (name) => findProgram(name, factory.env) !== undefined);
+  }
+
   /** The accepted changes of these issues that the base lacks. For an issue that has none, its blockers' count. */
   changesOf(numbers: number[], issues: ReadonlyMap<number, Issue>, base = this.base): Promise<Change[]> {
-    const { history, repository, factory } = this.parts;
+    const { history, repository } = this.parts;
     const changes = new Map<number, Change>();
     const pending = new Set(numbers);
     for (const number of pending) {
       const [issue, run] = [issues.get(number), history.latest.get(number)];
       if (issue && run?.status === "accepted" && run.branch && run.head) {
-        const { commands } = commandsOf(issue, factory.env);
+        const { commands } = this.#commandsOf(issue);
         changes.set(number, {
           commit: run.head,
           title: run.title,
@@ -117,14 +130,16 @@ export class Shift {
   }
 
   submit(issue: Issue, base: Snapshot): Promise<RunRow> {
-    const { factory, history, options } = this.parts;
-    const { commands, prose } = commandsOf(issue, factory.env);
+    const { factory, history, options, folders } = this.parts;
+    const { adapters } = options;
+    const { commands, prose } = this.#commandsOf(issue);
     const config = withCommands(this.plan.config, commands);
-    if (config.checks.length === 0) {
+    if (config.checks.length === 0 && !adapters?.checker) {
       const message = "Neither the repository nor the issue's COMMANDS has a check, so nothing could be proved.";
       throw new JidokaError("no_checks", { message, next: "Name one under checks in .jidoka/config.yaml." });
     }
     for (const text of prose) options.say(`${issue.id}: no command was found in "${text}", so it is not run`);
+    const place = { folder: folders.issues, number: issue.number };
     const baseRef = base === this.base ? (options.base ?? "HEAD") : undefined;
     return submit(
       factory,
@@ -132,7 +147,7 @@ export class Shift {
       {
         ...{ task: issue.task, title: `${issue.id}: ${issue.title}` },
         ...{ source: history.sourceOf(issue), key: history.keyOf(issue) },
-        options: { base, baseRef, actor: this.actor, allow: [], start: { inherited: [] } },
+        options: { base, baseRef, adapters, actor: this.actor, allow: [], start: { inherited: [] }, issue: place },
       },
     );
   }
