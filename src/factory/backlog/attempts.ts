@@ -74,15 +74,18 @@ function linkLogs(folder: string, runPath: string, rows: PhaseRow[]): void {
   }
 }
 
-/** Writes a run's attempts out as folders, from its journal. What an adapter has put there is left as it is. */
-export async function writeAttempts({ ledger, stateFolder }: Factory, run: RunRow): Promise<void> {
+/**
+ * Writes a run's attempts out as folders, from its journal. What an adapter has put there is left as it is.
+ * While the run goes on, `failed` says how many attempts are over.
+ */
+export async function writeAttempts({ ledger, stateFolder }: Factory, run: RunRow, failed?: number): Promise<void> {
   const attempts: PhaseRow[][] = [];
   for (const row of await phasesOf(ledger, run.id)) {
     const number = /^attempt (\d+)\//.exec(row.key)?.[1];
     if (number) (attempts[Number(number) - 1] ??= []).push(row);
   }
   const [runPath, task] = [runFolder(stateFolder, run.id), await getDocument(ledger, run.task)];
-  const allSteps = attempts.map(stepsOf);
+  const allSteps = attempts.slice(0, failed).map(stepsOf);
   for (const [index, steps] of allSteps.entries()) {
     const attempt = index + 1;
     const folder = attemptFolder(runPath, attempt);
@@ -102,10 +105,10 @@ export async function writeAttempts({ ledger, stateFolder }: Factory, run: RunRo
     const checks = check?.outcome.effects.inspection?.results;
     if (check) supply(ATTEMPT_FILES.check, json({ checks, allPassed: check.report.passed }));
     if (verdict) supply(ATTEMPT_FILES.review, reviewText(verdict));
-    const failed = steps.findLast(({ row }) => row.status === "failed");
-    const status = index < attempts.length - 1 ? "failed" : run.status;
+    const failure = steps.findLast(({ row }) => row.status === "failed");
+    const status = failed || attempt < attempts.length ? "failed" : run.status;
     const phases = steps.map(({ row }) => ({ name: row.name, status: row.status, summary: row.summary }));
-    put("result.json", json({ run: run.id, attempt, status, phases, findings: failed?.report.findings ?? [] }));
+    put("result.json", json({ run: run.id, attempt, status, phases, findings: failure?.report.findings ?? [] }));
 
     const raised = blocking(verdict?.findings ?? []);
     if (raised.length === 0) continue;

@@ -18,7 +18,7 @@ export async function failuresOn(
 ): Promise<Finding[]> {
   const parts = { ...factory, ...equipment, config, signal: site.signal };
   const folder = join(site.folder, `base-${base.commit.slice(0, 12)}`);
-  const context = { ...parts, base, folder, workspaces: new Workspaces({ ...parts, run: "base" }), notice() {} };
+  const context = { ...parts, base, folder, workspaces: new Workspaces({ ...parts, base, run: "base" }), notice() {} };
   const failures = await explainUncopied(context, await baseFailures(context, config.checks));
   if (failures.length === 0) return [];
   return applyWaivers(failures, await waiversFor(factory.ledger, { repository: equipment.repository.id, work: "" }))

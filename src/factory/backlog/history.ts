@@ -111,6 +111,7 @@ export class BacklogHistory {
       if (!run) continue;
       pasts.set(issue.number, {
         ...{ run: run.id, status: statusOf(run), reason: run.reason, asked: run.asked },
+        paused: canGoOn(run) && run.status !== "blocked",
         resumable: canGoOn(run) && this.#driven.get(run.id) !== `${run.epoch} ${run.wake_at}`,
         outranksReady:
           issue.status === "ready" && (justEnded.has(issue.number) || (await this.#outranksReady(issue, run))),

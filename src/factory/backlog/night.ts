@@ -57,9 +57,16 @@ class Night {
   readonly #hear = (event: RunEvent, label: string): void => {
     this.options.onEvent(event, label);
     if (event.type === "agent" || event.type === "notice") return;
+    const retry = event.type === "phase-started" && /^attempt ([2-9])\/(build|implementer)$/.exec(event.phase ?? "");
+    // For whoever looks during the night. They are written again, and for certain, when the run stops.
+    if (retry) this.#writeFailedAttempts(event.run, Number(retry[1]) - 1).catch(() => {});
     const { type, ...details } = event;
     this.record.log(type === "status" ? "run-status" : type, { issue: label, ...details, time: undefined });
   };
+
+  async #writeFailedAttempts(run: string, count: number): Promise<void> {
+    await writeAttempts(this.factory, await getRun(this.factory.ledger, run), count);
+  }
 
   #close(reason: StopReason, detail?: string): void {
     this.#closed = true;
@@ -71,6 +78,11 @@ class Night {
     if (this.options.signal.aborted) return this.#close("interrupted");
     if (error instanceof BaseRed) this.#extras.findings = error.findings;
     this.#close(error instanceof BaseRed ? "base_red" : "persistence_failed", explain(error));
+  }
+
+  /** The fault is in the input or the config, and not in the machine. */
+  #isRefusal(error: unknown): boolean {
+    return error instanceof JidokaError && !isDiskFull(error) && !this.options.signal.aborted;
   }
 
   #heed(result: Result): void {
@@ -143,7 +155,7 @@ class Night {
       if (error instanceof MergeStopped) {
         this.#heed(error.result);
         this.#obstacles.set(number, `its blockers do not go together: ${error.message}`);
-      } else if (error instanceof JidokaError && !isDiskFull(error) && !this.options.signal.aborted) {
+      } else if (this.#isRefusal(error)) {
         this.#obstacles.set(number, explain(error));
       } else this.#fail(error);
     }
@@ -192,6 +204,7 @@ class Night {
     try {
       into.commit = (await gather(await this.#openShift(), this.#planned, branch)) ?? null;
     } catch (error) {
+      if (this.#isRefusal(error)) return this.#close("malformed_input", explain(error));
       if (!(error instanceof MergeStopped)) return this.#fail(error);
       into.result = error.result;
       this.#met.add("only_blocked_or_hitl");
@@ -203,7 +216,7 @@ class Night {
     const { factory, record, options } = this;
     record.log(options.resume ? "resume" : "start", { backlog: this.folder.path, ...record.settings });
     await this.#workThrough().catch((error: unknown) => {
-      if (error instanceof JidokaError) throw error;
+      if (this.#isRefusal(error)) throw error;
       this.#fail(error);
     });
     if (options.into) await this.#gather(options.into);

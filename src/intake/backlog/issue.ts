@@ -93,7 +93,7 @@ function choice<Word extends string>(fields: Field[], words: readonly [Word, ...
 function blockersOf(field: Field, complain: Complain): Issue["blockers"] {
   if (NOTHING.test(valueOf(field))) return [];
   return valueLines(field).flatMap(({ at, text }) => {
-    const listed = text.replace(/\([^()]*\)|(?::| [-–—#]) .*/g, " ");
+    const listed = text.replace(/\([^()]*\)|(?::| [-–—#]) (?!.*(?:issue-|#)\d).*/gi, " ");
     const ids = /(?:issue[-‐-— _]?|#)?(\d{1,15})\b/gi;
     if (/[^\s,;&+./]/.test(listed.replace(ids, "").replace(/\band\b/gi, ""))) {
       complain(at, `BLOCKERS has "${headline(text)}". Write none, or ids such as ISSUE-007, ISSUE-009.`);

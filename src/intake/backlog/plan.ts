@@ -28,7 +28,7 @@ export function planBacklog({ issues, problems }: Backlog, { pasts, marks, obsta
   return planned.map((each) => {
     if (each.state !== "start" && each.state !== "adopt") return each;
     const why = obstacle?.(each.issue);
-    if (why) return { ...each, state: "left", why };
+    if (why) return { ...each, state: "left", why, unready: true };
     if (each.state === "adopt") return each;
     const unmet = each.issue.blockers.filter(({ number }) => !done.has(number)).map(({ id }) => id);
     if (unmet.length > 0) return { ...each, state: "left", why: `it waits for ${unmet.join(", ")}`, waiting: true };

@@ -10,6 +10,8 @@ export interface Past {
   asked: string;
   /** It can go on with no new word from a person. */
   resumable: boolean;
+  /** It waits for time or for a process, and for no person. */
+  paused: boolean;
   /** A `ready` in the file is no request to build again: it is older than the run, or git put it back. */
   outranksReady: boolean;
 }
@@ -28,11 +30,11 @@ export interface Standing {
   cancel?: boolean;
 }
 
-function afterRun({ run, status, reason, resumable }: Past): Standing {
+function afterRun({ run, status, reason, resumable, paused }: Past): Standing {
   if (status === "accepted") return { state: "done", write: "done" };
   if (resumable) return { state: "adopt" };
   const why = `run ${run} is ${status}: ${reason}`;
-  return { state: "left", why, write: status === "interrupted" ? "in_progress" : "blocked" };
+  return { state: "left", why, write: paused ? "in_progress" : "blocked" };
 }
 
 /** Where an issue stands, apart from its blockers. The ledger says what jidoka did, and the file what a person wants. */
