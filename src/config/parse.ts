@@ -65,7 +65,9 @@ export function parseConfigFile<T>(file: string, source: string, schema: z.ZodTy
   if (source.includes("\0")) throw invalid([`${file}: not UTF-8 text. Save it as UTF-8.`]);
 
   const lineCounter = new LineCounter();
-  const document = parseDocument(source.replace(/\r\n?/g, "\n"), { lineCounter, prettyErrors: false, merge: true });
+  // Text that is pasted from a web page has no-break spaces, which neither YAML nor a shell takes for spaces.
+  const text = source.replace(/\r\n?/g, "\n").replace(/[\u00a0\u202f]/g, " ");
+  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
   const at = (offset: number) => `${file}:${lineCounter.linePos(offset).line}`;
   const [broken] = document.errors;
   if (broken) throw invalid([`${at(broken.pos[0])}: ${broken.message}`]);

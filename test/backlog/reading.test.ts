@@ -142,6 +142,7 @@ describe("an issue file", () => {
 
 test.each([
   ["npm test", ["npm test"]],
+  ["sh\u00a0check.sh", ["sh check.sh"]],
   ["./check.sh", ["./check.sh"]],
   ["! grep -q 'a, and the b' notes.txt", ["! grep -q 'a, and the b' notes.txt"]],
   ["CI=1 pytest -k slow && ruff check .", ["CI=1 pytest -k slow && ruff check ."]],

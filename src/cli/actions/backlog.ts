@@ -4,7 +4,6 @@ import { stateFolder } from "../../config/folders.js";
 import { JidokaError } from "../../core/errors.js";
 import { settle } from "../../core/result.js";
 import { dryRun } from "../../factory/backlog/dry-run.js";
-import { workBacklog } from "../../factory/backlog/night.js";
 import { MOST_RETRIES } from "../../factory/backlog/orders.js";
 import type { NightOutcome } from "../../factory/backlog/outcome.js";
 import type { NightOptions } from "../../factory/backlog/settings.js";
@@ -66,13 +65,14 @@ async function outcomeOf(session: Session, path: string, flags: BacklogFlags): P
   const { env, err, signal } = session;
   const settings = { ...settingsOf(flags), adapters: adaptersOf(session, flags) };
   if (flags.dryRun && flags.from !== undefined) throw badUsage("--from calls the planner, so it cannot be a dry run.");
+  const folder = flags.from === undefined ? new IssueFolder(path) : undefined;
   const open = async () => {
     const [repository, factory] = await Promise.all([session.repository(), session.factory()]);
     return { repository, factory };
   };
-  if (flags.dryRun) {
+  if (folder && flags.dryRun) {
     const hasLedger = env.JIDOKA_DATABASE_URL || existsSync(join(stateFolder(env), "ledger.db"));
-    return dryRun(new IssueFolder(path), hasLedger ? await open() : undefined, settings.maxIterations);
+    return dryRun(folder, hasLedger ? await open() : undefined, settings.maxIterations);
   }
   const { factory, repository } = await open();
   const labels = new Map<string, string>();
@@ -89,9 +89,9 @@ async function outcomeOf(session: Session, path: string, flags: BacklogFlags): P
     },
     say: (text) => view.say(err.paint("dim", `  ${oneLine(text)}`)),
   };
-  if (flags.from === undefined) return await workBacklog(factory, repository, new IssueFolder(path), options);
+  if (folder) return await (await import("../../factory/backlog/night.js")).workBacklog(factory, repository, folder, options);
   const [{ draftBacklog }, { readTask }] = await Promise.all([import("../../factory/backlog/draft.js"), import("./run.js")]);
-  const request = { path, spec: await readTask(session, flags.from), base: flags.base };
+  const request = { path, spec: await readTask(session, flags.from ?? ""), base: flags.base };
   return await draftBacklog(factory, repository, request, options);
 }
 

@@ -6,6 +6,8 @@ export interface Field {
   /** The index of the key's line. `lines[0]` is the rest of that line. */
   at: number;
   lines: string[];
+  /** Its plain text, once that has been asked for. */
+  value?: string;
 }
 
 export interface Layout {
@@ -30,21 +32,22 @@ const KEYS = new Map([
   ...Object.entries(SYNONYMS).flatMap(([key, others]) => others.map((other) => [other, key] as const)),
 ]);
 
-export const LINE_END = /\r\n|\r|\n/;
+const LINE_END = /\r\n|\r|\n/;
 export const BULLET = /^\s*(?:[-*+•–]|\d+[.)])\s+/;
 export const FENCE = /^\s*(?:```|~~~)/;
 
 const HEADER =
   /^\s*(?:#+\s*|title:\s*)?[*_["]{0,3}issue[-\s_‐-—]?(\d{1,15})\b[*_\]]{0,3}(?:\s*[:.‐-—-]\s*|\s+|$)(.*)$/i;
-const KEYED = /^(?:#+\s*)?([*_`]{0,3})([a-z][a-z _-]{1,24}?)(?:\1\s*[:=]|\s*:\1)(.*)$/i;
+const KEYED = /^(?:#+\s*)?([*_`]{0,3})([a-z][a-z _-]{1,24}?)(?:\1\s*[:=：]|\s*:\1)(.*)$/i;
 const HEADING = /^(?:#+\s*|(?=\*\*))(\**)([a-z][a-z _-]{1,24}?)\1\s*()$/i;
 const TABLE_ROW = /^\|\s*(\**)([a-z][a-z _-]{1,24}?):?\1\s*\|([^|]*)\|?\s*$/i;
 
 const indentOf = (line: string) => line.length - line.trimStart().length;
 
 function keyed(text: string): { typed: string; name: string; rest: string } | undefined {
-  const [, , typed, rest = ""] = KEYED.exec(text) ?? HEADING.exec(text) ?? TABLE_ROW.exec(text) ?? [];
-  return typed === undefined ? undefined : { typed, name: typed.toUpperCase().replace(/[^A-Z]/g, ""), rest };
+  const match = KEYED.exec(text) ?? HEADING.exec(text) ?? TABLE_ROW.exec(text);
+  if (!match?.[2]) return undefined;
+  return { typed: match[2], name: match[2].toUpperCase().replace(/[ _-]/g, ""), rest: match[3] ?? "" };
 }
 
 const slipOf = (name: string) =>
@@ -58,11 +61,12 @@ export function layOut(text: string): Layout {
   let current: Field | undefined;
   let [inCode, wrapped] = [false, false];
 
-  for (const [at, typedLine] of lines.entries()) {
-    const line = typedLine.replace(/[\u200b-\u200d\u2060\ufeff]/g, "").normalize("NFKC");
+  const tidied = text.replace(/[\u200b\u2060\ufeff]/g, "").replace(/[\u00a0\u2000-\u200a\u202f\u3000]/g, " ");
+  for (const [at, line] of (tidied === text ? lines : tidied.split(LINE_END)).entries()) {
     // A fence that opens before anything else wraps the whole issue, and hides nothing.
-    if (FENCE.test(line) && !layout.header && !style) wrapped = true;
-    else if (FENCE.test(line)) inCode = !inCode;
+    const fence = FENCE.test(line);
+    if (fence && !layout.header && !style) wrapped = true;
+    else if (fence) inCode = !inCode;
     const header = !layout.header && !inCode && (!style || /^(#|title:)/i.test(line)) && HEADER.exec(line);
     if (header) {
       const title = (header[2] ?? "").replace(/^[*_\s]+|[*_#\s]+$/g, "");
@@ -71,7 +75,7 @@ export function layOut(text: string): Layout {
       continue;
     }
     const bulleted = BULLET.test(line);
-    const found = inCode ? undefined : keyed(line.replace(BULLET, "").trim());
+    const found = inCode ? undefined : keyed((bulleted ? line.replace(BULLET, "") : line).trim());
     const key = found && KEYS.get(found.name);
     // A wrapped line or a list item may begin like a key, so there only capitals make one.
     const level = !style || (indentOf(line) <= style.indent && (!bulleted || style.bulleted));
@@ -84,7 +88,7 @@ export function layOut(text: string): Layout {
       if (meant && (shouted || meant !== "TYPE")) layout.slips.push({ at, typed: found.typed, meant });
       current = undefined;
     } else if (!inCode && /^(#+\s|---\s*$)/.test(line)) current = undefined;
-    else if (!(wrapped && FENCE.test(line))) current?.lines.push(typedLine);
+    else if (!(wrapped && fence)) current?.lines.push(line);
   }
   return layout;
 }

@@ -32,7 +32,8 @@ export function malformed(problems: Problem[]): JidokaError {
   return new JidokaError("malformed_input", { message, next: "Correct that, and run the backlog again." });
 }
 
-const parseBytes = (file: string, bytes: Buffer) => parseIssue(file, new TextDecoder().decode(bytes));
+const decoder = new TextDecoder();
+const parseBytes = (file: string, bytes: Buffer) => parseIssue(file, decoder.decode(bytes));
 
 /** A folder of issue files, which a person may edit at any time. */
 export class IssueFolder {

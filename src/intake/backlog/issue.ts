@@ -37,6 +37,7 @@ export const describeProblem = ({ file, line, message }: Problem): string => `${
 
 const NOTHING = /^(\(?(none|nothing|no|n\/?a|null)\)?(\s*[(.;#–—].*| - .*)?|[-–—~]?)$/is;
 const UNKNOWN = /^(unknown|tbd|todo|\?+)(?![\w-])/i;
+const MAY_BE_UNSETTLED = new Set(["COMMANDS", "OUTCOME", "ACCEPTANCE", "CONSTRAINTS", "DECISION", "OPEN"]);
 const OPEN_DECISION = new RegExp(
   [
     String.raw`(?<!\b(?:no|without|any) )\b(?:unresolved|open|pending|undecided|awaiting|awaits|needs an?) (?:\w+ )?(?:decision|question|human gate)`,
@@ -49,8 +50,8 @@ const OPEN_DECISION = new RegExp(
 
 const plain = (text: string) =>
   text
-    .replace(/<!--.*?-->|[*`"'“”‘’[\]\u200b\ufeff]/g, "")
-    .replace(/\s+/g, " ")
+    .replace(/<!--.*?-->|[*`"'“”‘’[\]]/g, "")
+    .replace(/\s{2,}|\t/g, " ")
     .trim();
 
 /** A field's first paragraph. Whatever follows it is a note. */
@@ -64,7 +65,8 @@ function valueLines({ at, lines }: Field): { at: number; text: string }[] {
   return kept;
 }
 
-const valueOf = (field: Field | undefined) => (field ? valueLines(field).map(({ text }) => text) : []).join(" ");
+const valueOf = (field: Field | undefined) =>
+  field ? (field.value ??= valueLines(field).map(({ text }) => text).join(" ")) : "";
 
 /** The word that a field starts with, if no more than a remark follows it. */
 function wordOf<Word extends string>(field: Field, words: readonly Word[]): Word | undefined {
@@ -108,14 +110,13 @@ function blockersOf(field: Field, complain: Complain): Issue["blockers"] {
 }
 
 function unsettledIn(fields: Field[]): string | undefined {
-  for (const field of fields) {
+  for (const field of fields.filter(({ key }) => MAY_BE_UNSETTLED.has(key))) {
     const { key } = field;
     const value = valueOf(field);
     if (key === "COMMANDS" && UNKNOWN.test(value)) return "its COMMANDS are unknown";
-    const decides = ["OUTCOME", "ACCEPTANCE", "CONSTRAINTS", "DECISION"].includes(key);
     const open =
       (key === "OPEN" && !NOTHING.test(value)) ||
-      (decides && /^(UNKNOWN|TBD)\b/.test(value)) ||
+      /^(UNKNOWN|TBD)\b/.test(value) ||
       (key === "DECISION" && /^(open|pending|unresolved|undecided)\b|\?$/i.test(value)) ||
       ((key === "CONSTRAINTS" || key === "DECISION") && OPEN_DECISION.test(value));
     if (open) return `a decision in it is open: ${headline(value, 120)}`;
@@ -154,7 +155,7 @@ export function parseIssue(file: string, text: string): { issue?: Issue; problem
 
   const statusLines = [named("STATUS")[0]?.at, statusLineOf(layout)];
   const issue = {
-    ...{ id: `ISSUE-${digits}`, number: Number(digits), title, file, line: (header?.at ?? 0) + 1, status, type },
+    id: `ISSUE-${digits}`, number: Number(digits), title, file, line: (header?.at ?? 0) + 1, status, type,
     blockers,
     commands: named("COMMANDS").flatMap((field) => (NOTHING.test(plain(field.lines.join(" "))) ? [] : field.lines)),
     unsettled: unsettledIn(fields),
