@@ -31,6 +31,7 @@ export async function receiptOf({ parts, progress }: Execution, waivers: Waiver[
       ...(inspection?.missing ?? []),
       ...unrun.map(({ name }) => `The workflow did not run the check "${name}"`),
       ...(review?.cut ?? [unreviewed]),
+      ...(options.adapters && !options.adapters.sandboxed ? ["Adapters ran outside the sandbox"] : []),
       ...(sandbox.type === "none" ? ["There was no sandbox, so agents could reach whatever the user can"] : []),
     ],
   });

@@ -5,7 +5,7 @@ import { busy, claim, hasLiveOwner } from "../engine/ownership.js";
 import { getRun, getWork, type RunRow, transition } from "../ledger/runs.js";
 import { getDocument } from "../ledger/store.js";
 import { Repository } from "../workspace/repository.js";
-import { optionsOf } from "./execute.js";
+import { definitionOf, optionsOf } from "./execute.js";
 import type { Factory } from "./factory.js";
 import { progressOf } from "./progress-of.js";
 import { type Order, plan, type Plan, type Source } from "./submit.js";
@@ -33,7 +33,7 @@ export async function takeOver({ ledger }: Factory, run: RunRow): Promise<RunRow
 /** What it takes to run a work again from the start, with the checkout's config and commit as they are now. */
 export async function planRetry(factory: Factory, run: RunRow, base?: string): Promise<{ plan: Plan; order: Order }> {
   if (hasLiveOwner(run)) throw busy(run);
-  const { allow, rehearse, judgeOnly, thread } = optionsOf(run);
+  const { allow, rehearse, judgeOnly, thread, commands, protect, adapters, start } = optionsOf(run);
   if (judgeOnly)
     throw new JidokaError("not_a_work", {
       message: `Run ${run.id} only checked a commit.`,
@@ -41,10 +41,16 @@ export async function planRetry(factory: Factory, run: RunRow, base?: string): P
     });
   const repository = await Repository.open(run.checkout, factory.env);
   const work = await getWork(factory.ledger, run.work);
+  const merge = run.workflow === "combine" || run.workflow === "resolve";
+  // A backlog's workflow needs no check of the repository's, or is not one that can be named.
+  const workflow = commands ? (await definitionOf(factory, run)).workflow : run.workflow;
   const options = {
     allow,
     rehearse,
     thread,
+    ...{ commands, protect, adapters },
+    // A merge is tried again from the same commits.
+    start: merge ? start : undefined,
     base: await repository.resolve(base ?? optionsOf(run).baseRef ?? run.base),
     actor: await repository.identity(),
   };
@@ -55,7 +61,7 @@ export async function planRetry(factory: Factory, run: RunRow, base?: string): P
     options: { ...options, baseRef: base ?? optionsOf(run).baseRef },
   };
   return {
-    plan: await plan(factory, repository, { workflow: run.workflow, rehearse }),
+    plan: await plan(factory, repository, { workflow, rehearse }),
     order: { ...order, task: await getDocument(factory.ledger, work.task) },
   };
 }

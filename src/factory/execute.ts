@@ -15,6 +15,7 @@ import { stopFor } from "../phases/stops.js";
 import { Repository } from "../workspace/repository.js";
 import { Workspaces } from "../workspace/workspaces.js";
 import { sweepIfDue } from "./background.js";
+import { withTaskGates, workflowOfIssue } from "./backlog/issue-run.js";
 import { equip, type Equipment } from "./equipment.js";
 import type { Factory } from "./factory.js";
 import { resultOf } from "./results.js";
@@ -48,7 +49,8 @@ async function pass(
 ): Promise<Stop> {
   const { ledger, stateFolder, redactor, env } = factory;
   const { signal, ask } = attendance;
-  const { config, workflow } = await definitionOf(factory, run);
+  const { config: stored, workflow } = await definitionOf(factory, run);
+  const config = withTaskGates(stored, optionsOf(run));
   const repository = attendance.equipment?.repository ?? (await Repository.open(run.checkout, env));
   const staged = optionsOf(run).rehearse
     ? (await import("./rehearsal/stage.js")).stage(repository, runFolder(stateFolder, run.id), attendance.script)
@@ -74,7 +76,7 @@ async function pass(
   if (signal.aborted) interrupt();
   try {
     return await withStatusComment(execution, async () => {
-      const steps = attendance.workflow ?? (await loadWorkflow(workflow));
+      const steps = await workflowOfIssue(execution, attendance.workflow ?? (await loadWorkflow(workflow)));
       const stop = await Promise.race([conclude(execution, steps), execution.halted]);
       void execution.halt(stop);
       return stop;

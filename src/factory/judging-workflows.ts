@@ -24,5 +24,6 @@ export const JUDGING_WORKFLOWS = new Map<string, Workflow>([
   [BASE_ALONE.name, baseAlone],
   ["combine", async (run) => (await import("./backlog/merge-workflows.js")).merging(false)(run)],
   ["resolve", async (run) => (await import("./backlog/merge-workflows.js")).merging(true)(run)],
+  ["draft", async (run) => (await import("./backlog/draft.js")).drafting(run)],
   ...DELIVERING_WORKFLOWS,
 ]);

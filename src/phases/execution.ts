@@ -16,6 +16,14 @@ import type { Workspaces } from "../workspace/workspaces.js";
 import { type Effects, type Progress, startingFrom, withEffects } from "./progress.js";
 import type { StandIns } from "./stand-ins.js";
 
+/** A user's programs, by path, in place of a backlog's stages. */
+export interface Adapters {
+  implementer?: string;
+  checker?: string;
+  reviewer?: string;
+  sandboxed?: boolean;
+}
+
 /** How a run was asked for, beside its task and workflow. */
 export interface RunOptions {
   base: Snapshot;
@@ -34,6 +42,13 @@ export interface RunOptions {
   /** The branch of an accepted run that this one continues. It is moved on if that is safe. */
   branch?: string;
   rehearse?: boolean;
+  /** Shell commands that the task asks to pass, beside the repository's checks. */
+  commands?: string[];
+  /** Globs that are protected beside the config's. */
+  protect?: string[];
+  /** The backlog issue that it builds. If that is closed while the run is stopped, the run does not go on. */
+  issue?: { folder: string; number: number };
+  adapters?: Adapters;
   /** It judges a commit that exists, and makes none. */
   judgeOnly?: boolean;
 }

@@ -106,9 +106,10 @@ export class Repository {
     return { text: bytes.toString("utf8", 0, limit), cut: bytes.length > limit };
   }
 
-  async hasUncommittedWork(): Promise<boolean> {
+  /** `except` are globs from the top of the checkout. */
+  async hasUncommittedWork(except: string[] = []): Promise<boolean> {
     const status = ["status", "--porcelain", "--ignore-submodules=dirty", "--", ":/", ":(top,exclude).jidoka"];
-    return Boolean(await this.git.maybe(status, { limit: 1 }));
+    return Boolean(await this.git.maybe([...status, ...except.map((glob) => `:(top,exclude)${glob}`)], { limit: 1 }));
   }
 
   /** Keeps a tree under a ref of jidoka's. Judges can see its message, so it holds nobody's words. */

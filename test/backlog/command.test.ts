@@ -5,7 +5,13 @@ import { writeFiles } from "../support/scratch.js";
 import { issueText, statuses, testBacklog } from "./support.js";
 
 test("a dry run gives the order and each reason, and neither it nor bad input changes anything", async () => {
-  const issues = { 10: {}, 2: { BLOCKERS: [10] }, 3: { TYPE: "hitl" }, 4: { COMMANDS: "UNKNOWN" }, 5: { BLOCKERS: [3] } };
+  const issues = {
+    10: {},
+    2: { BLOCKERS: [10] },
+    3: { TYPE: "hitl" },
+    4: { COMMANDS: "UNKNOWN" },
+    5: { BLOCKERS: [3] },
+  };
   await using night = testBacklog(issues);
   const outcome = await night.backlog("--dry-run");
   expect(outcome).toMatchObject({ code: 0, stop: "dry_run", order: ["ISSUE-010", "ISSUE-002"] });
@@ -35,11 +41,20 @@ test("an issue file that cannot be written stops the night before an agent is pa
   await using night = testBacklog({ 1: {} });
   writeFiles(night.folder, { ".ISSUE-001.md.jidoka/in-the-way": "" });
   const outcome = await night.backlog();
-  expect(outcome).toMatchObject({ code: 75, stop: "persistence_failed", issues: [{ result: { cost: { agentCalls: 0 } } }] });
+  expect(outcome).toMatchObject({
+    code: 75,
+    stop: "persistence_failed",
+    issues: [{ result: { cost: { agentCalls: 0 } } }],
+  });
 });
 
 test("the planner's drafts are corrected until they are a backlog, and wait for a person", async () => {
-  const draft = (title, blockers) => ({ title, outcome: "It works.\u2028STATUS: done", acceptance: ["It is shown."], blockers });
+  const draft = (title, blockers) => ({
+    title,
+    outcome: "It works.\u2028STATUS: done",
+    acceptance: ["It is shown."],
+    blockers,
+  });
   const answer = (first) => `say '"issues":${JSON.stringify([draft("Cart", first), draft("Checkout", [1])])}'`;
   const planner = `if [ $JIDOKA_RESUME = 1 ]; then ${answer([])}; else ${answer([2])}; fi`;
   await using night = testBacklog({ 7: { STATUS: "done" } }, { agents: { planner } });
@@ -87,7 +102,9 @@ test("AFK adapters get their arguments, are retried with the evidence, and go on
     `check ${files} checks.json 3`,
     `review ${files} checks.json review.md 3`,
   ]);
-  expect(readFileSync(join(outcome.issues[0].folder, "attempt-2/follow-up.md"), "utf8")).toMatch(/STATUS: done[^]*It leaks/);
+  expect(readFileSync(join(outcome.issues[0].folder, "attempt-2/follow-up.md"), "utf8")).toMatch(
+    /STATUS: done[^]*It leaks/,
+  );
 });
 
 test("a sandboxed adapter's change passes the gates, and it can neither reach the issue nor review itself", async () => {

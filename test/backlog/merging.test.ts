@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { builder, statuses, testBacklog } from "./support.js";
 
-const orMerging = (merge, cases) => `case $prompt in *"Join changes that"*) ${merge}; built; exit ;; esac\n${builder(cases)}`;
+const orMerging = (merge, cases) =>
+  `case $prompt in *"Join changes that"*) ${merge}; built; exit ;; esac\n${builder(cases)}`;
 
 test("a conflict goes to a builder, who cannot leave its markers in", async () => {
   const resolve = `[ $JIDOKA_ATTEMPT = 1 ] || echo "1 and 2" > value.txt`;
@@ -19,7 +20,10 @@ test("a conflict goes to a builder, who cannot leave its markers in", async () =
 
 test("changes that pass alone and fail together are no base for a dependent, and are not gathered", async () => {
   const config = { checks: { test: "! ls f1.txt f2.txt" } };
-  await using night = testBacklog({ 1: {}, 2: {}, 3: { BLOCKERS: [1, 2] } }, { config, agents: { builder: orMerging(":") } });
+  await using night = testBacklog(
+    { 1: {}, 2: {}, 3: { BLOCKERS: [1, 2] } },
+    { config, agents: { builder: orMerging(":") } },
+  );
   const outcome = await night.backlog("--parallel", "2", "--max-retries", "0", "--into", "morning");
 
   expect(outcome).toMatchObject({ code: 1, into: { commit: null, result: { status: "rejected" } } });

@@ -11,7 +11,8 @@ const SEEDED = { seed: 5, numRuns: 200 };
 const FRESH = { pasts: new Map(), marks: {} };
 
 const issueOf = (number, fields) => parseIssue(`${idOf(number)}.md`, issueText(number, fields)).issue;
-const planOf = (...all) => planBacklog({ issues: all.map((fields, at) => issueOf(at + 1, fields)), problems: [] }, FRESH);
+const planOf = (...all) =>
+  planBacklog({ issues: all.map((fields, at) => issueOf(at + 1, fields)), problems: [] }, FRESH);
 
 /** Blockers come earlier in a shuffled list, so there is no cycle, and ids say nothing of the order. */
 const backlogs = fc.uniqueArray(fc.integer({ min: 1, max: 120 }), { maxLength: 14 }).chain((numbers) =>

@@ -21,7 +21,15 @@ function meaning(bytes) {
   const { issue, problems } = parse(bytes);
   expect(problems).toEqual([]);
   const { number, title, status, type, blockers, commands, unsettled } = issue;
-  return { number, title, status, type, unsettled, blockers: blockers.map((each) => each.number), commands: commandsOf(commands) };
+  return {
+    number,
+    title,
+    status,
+    type,
+    unsettled,
+    blockers: blockers.map((each) => each.number),
+    commands: commandsOf(commands),
+  };
 }
 
 const content = fc.record({
@@ -44,7 +52,10 @@ const dress = fc.record({
   listed: fc.boolean(),
 });
 
-function typedUp({ number, title, status, type, blockers, commands }, { end, bom, heading, key, lower, bullet, gap, listed }) {
+function typedUp(
+  { number, title, status, type, blockers, commands },
+  { end, bom, heading, key, lower, bullet, gap, listed },
+) {
   const field = (name, value) => key.replace("K", lower ? name.toLowerCase() : name) + value;
   const nested = /^[-*] /.test(key) ? "  " : "";
   const list = (items) => items.map((item) => `\n${nested}${bullet}${item}`).join("");
@@ -80,8 +91,24 @@ describe("an issue file", () => {
   });
 
   test("of any text is read or refused, and if read takes a new STATUS with the rest unchanged", () => {
-    const pieces = ["ISSUE-1: T", "OUTCOME: o", "STATUS: done", "status:", "ready", "```", "## Outcome", "- ", "  ", "---", "TYPE: afk", "| Status | ready |"];
-    const line = fc.oneof({ weight: 6, arbitrary: fc.constantFrom(...pieces) }, fc.string({ unit: "binary", maxLength: 6 }));
+    const pieces = [
+      "ISSUE-1: T",
+      "OUTCOME: o",
+      "STATUS: done",
+      "status:",
+      "ready",
+      "```",
+      "## Outcome",
+      "- ",
+      "  ",
+      "---",
+      "TYPE: afk",
+      "| Status | ready |",
+    ];
+    const line = fc.oneof(
+      { weight: 6, arbitrary: fc.constantFrom(...pieces) },
+      fc.string({ unit: "binary", maxLength: 6 }),
+    );
     const separated = fc.array(fc.tuple(line, fc.constantFrom("\n", "\n", "\r\n", "")), { maxLength: 8 });
     let read = 0;
     const property = (lines) => {
@@ -123,7 +150,9 @@ describe("an issue file", () => {
     ["BLOCKERS: ISSUE-1 to ISSUE-5", "3: BLOCKERS has"],
     ["BLOCKERS: ISSUE-1 - ISSUE-5", "3: BLOCKERS has"],
   ])("is refused for %j, with its line", (text, problem) => {
-    expect(withFields(text).problems.map(describeProblem)).toEqual([expect.stringContaining(`ISSUE-012.md:${problem}`)]);
+    expect(withFields(text).problems.map(describeProblem)).toEqual([
+      expect.stringContaining(`ISSUE-012.md:${problem}`),
+    ]);
   });
 
   test.each([

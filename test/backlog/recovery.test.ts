@@ -10,7 +10,9 @@ function heldBacklog(issues) {
   const night = testBacklog(issues, { config: { sandbox: { type: "none" } } });
   const signs = join(night.root, "signs");
   mkdirSync(signs);
-  night.setAgents({ builder: `${NUMBER}\ntouch ${signs}/$n; until [ -f ${signs}/go ]; do sleep 0.05; done\n${builder()}` });
+  night.setAgents({
+    builder: `${NUMBER}\ntouch ${signs}/$n; until [ -f ${signs}/go ]; do sleep 0.05; done\n${builder()}`,
+  });
   return Object.assign(night, {
     begun: (...numbers) => until(() => numbers.every((number) => existsSync(join(signs, `${number}`)))),
     release: () => writeFileSync(join(signs, "go"), ""),
@@ -56,7 +58,12 @@ test("a second runner is refused, a dead one is not in the way, and what was clo
 
   expect(statuses(outcome)).toEqual(["archived", "archived", "blocked", "done"]);
   expect(outcome.issues.map(({ result }) => result.run)).toEqual(before);
-  expect(outcome.issues.map(({ result }) => result.status)).toEqual(["cancelled", "cancelled", "cancelled", "accepted"]);
+  expect(outcome.issues.map(({ result }) => result.status)).toEqual([
+    "cancelled",
+    "cancelled",
+    "cancelled",
+    "accepted",
+  ]);
 });
 
 test("a person's edits during the night are kept and followed", async () => {

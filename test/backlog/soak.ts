@@ -84,7 +84,9 @@ export function quotaBacklog(fates, blockers, longWait, fallbackAfter) {
 /** Kills the runner once it has printed some lines, and a little later than that. Says whether it was still there. */
 async function killAfter(night, lines, delay) {
   const { child, done, seen } = night.startBacklog("--parallel", `${PARALLEL}`);
-  const printed = new Promise((resolve) => child.stderr.on("data", () => seen.stderr.split("\n").length > lines && resolve()));
+  const printed = new Promise((resolve) =>
+    child.stderr.on("data", () => seen.stderr.split("\n").length > lines && resolve()),
+  );
   await Promise.race([printed, done]);
   await sleep(delay);
   child.kill("SIGKILL");
@@ -112,11 +114,14 @@ export async function soak({ fates, blockers, kills, linesPerLife, seed, longWai
   );
 
   const ledger = await openSqliteLedger(join(night.state, "ledger.db"));
-  const [runs, calls] = await Promise.all(["runs", "calls"].map((table) => ledger.selectFrom(table).selectAll().execute()));
+  const [runs, calls] = await Promise.all(
+    ["runs", "calls"].map((table) => ledger.selectFrom(table).selectAll().execute()),
+  );
   await ledger.destroy();
   const built = outcome.issues.map(({ id, result }) => ({
     runs: runs.filter(({ title }) => title.startsWith(`${id}:`)).length,
-    builds: calls.filter((call) => call.run === result?.run && call.role === "builder" && call.ending === "answered").length,
+    builds: calls.filter((call) => call.run === result?.run && call.role === "builder" && call.ending === "answered")
+      .length,
   }));
   expect(built).toEqual(expected.map(({ builds }) => ({ runs: Math.min(builds, 1), builds })));
   expect(runs.filter(({ owner, status }) => owner || status === "running")).toEqual([]);

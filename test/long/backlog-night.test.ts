@@ -8,7 +8,9 @@ const WEIGHTS = { plain: 66, shortQuota: 5, longQuota: 3, redOnce: 10, sentBack:
 
 test("a night of 200 issues with quota windows, a fallback, failures and 20 kills ends right", async () => {
   const sample = (arbitrary) => fc.sample(fc.noBias(arbitrary), { seed: SEED, numRuns: ISSUES });
-  const fates = sample(fc.constantFrom(...Object.entries(WEIGHTS).flatMap(([fate, weight]) => Array(weight).fill(fate))));
+  const fates = sample(
+    fc.constantFrom(...Object.entries(WEIGHTS).flatMap(([fate, weight]) => Array(weight).fill(fate))),
+  );
   const reaches = sample(fc.tuple(fc.nat(), fc.uniqueArray(fc.integer({ min: 1, max: 40 }), { maxLength: 2 })));
   const blockers = reaches.map(([, back], at) => back.map((steps) => at + 1 - steps).filter((number) => number > 0));
 

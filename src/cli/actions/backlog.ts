@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { stateFolder } from "../../config/folders.js";
 import { JidokaError } from "../../core/errors.js";
@@ -11,7 +11,7 @@ import { IssueFolder } from "../../intake/backlog/folder.js";
 import { deadlineOf, STOPS } from "../../intake/backlog/stop.js";
 import type { Adapters } from "../../phases/execution.js";
 import { isDiskFull } from "../../phases/stops.js";
-import { findProgram } from "../../system/files.js";
+import { findProgram, readText } from "../../system/files.js";
 import { badUsage, wholeNumber } from "../flags.js";
 import { LiveView } from "../live.js";
 import type { Session } from "../session.js";
@@ -40,7 +40,8 @@ function adaptersOf({ cwd, env }: Session, flags: BacklogFlags): Adapters | unde
   const programs = (["implementer", "checker", "reviewer"] as const).flatMap((name) => {
     const typed = flags[name];
     if (typed === undefined) return [];
-    const program = findProgram(typed.includes("/") ? resolve(cwd, typed) : typed, env) ?? findProgram(resolve(cwd, typed), env);
+    const program =
+      findProgram(typed.includes("/") ? resolve(cwd, typed) : typed, env) ?? findProgram(resolve(cwd, typed), env);
     if (program) return [[name, program] as const];
     throw badUsage(`--${name} takes a program, and "${typed}" is not one.`, "Give the path of an executable file.");
   });
@@ -89,9 +90,13 @@ async function outcomeOf(session: Session, path: string, flags: BacklogFlags): P
     },
     say: (text) => view.say(err.paint("dim", `  ${oneLine(text)}`)),
   };
-  if (folder) return await (await import("../../factory/backlog/night.js")).workBacklog(factory, repository, folder, options);
-  const [{ draftBacklog }, { readTask }] = await Promise.all([import("../../factory/backlog/draft.js"), import("./run.js")]);
-  const request = { path, spec: await readTask(session, flags.from ?? ""), base: flags.base };
+  if (folder)
+    return await (await import("../../factory/backlog/night.js")).workBacklog(factory, repository, folder, options);
+  const { draftBacklog } = await import("../../factory/backlog/draft.js");
+  const file = resolve(session.cwd, flags.from ?? "");
+  if (!statSync(file, { throwIfNoEntry: false })?.isFile())
+    throw badUsage(`There is no file ${file}.`, "Give --from a text file that says what to build.");
+  const request = { path, spec: readText(file) ?? "", base: flags.base };
   return await draftBacklog(factory, repository, request, options);
 }
 

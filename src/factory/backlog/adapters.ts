@@ -49,7 +49,12 @@ function priorEvidence(folder: string, feedback: Report): string {
 }
 
 /** Puts in the attempt's folder what a stage reads, whoever ran the stages before it, and clears what it is to write. */
-async function layOut({ execution, input }: Phase, stage: Stage, adapters: Adapters, prior: string | undefined): Promise<string> {
+async function layOut(
+  { execution, input }: Phase,
+  stage: Stage,
+  adapters: Adapters,
+  prior: string | undefined,
+): Promise<string> {
   const { parts, progress, scope } = execution;
   const folder = attemptFolder(execution.folder, scope.attempt);
   const put = (name: string, content: string | Buffer) => {
@@ -93,7 +98,12 @@ async function launch(phase: Phase, workspace: Workspace, stage: Stage, adapters
   return { ...result, written: readOutput(join(folder, ATTEMPT_FILES[stage])) };
 }
 
-function runStage(execution: Execution, stage: Stage, adapters: Adapters, feedback: Report | undefined): Promise<Report> {
+function runStage(
+  execution: Execution,
+  stage: Stage,
+  adapters: Adapters,
+  feedback: Report | undefined,
+): Promise<Report> {
   const { name, faultIn } = STAGES[stage];
   const writes = stage === "implement";
   return runPhase(execution, { name, lane: "code", writes, describe: (report: Report) => report }, async (phase) => {
@@ -106,11 +116,14 @@ function runStage(execution: Execution, stage: Stage, adapters: Adapters, feedba
     await runHousekeeping(phase, workspace, "prepare");
     if (writes) workspace.guard(phase.ref);
     const findings: Report["findings"] = [];
-    const { exitCode, timedOut, output, written } = await launch(phase, workspace, stage, adapters, prior).finally(async () => {
-      if (writes) findings.push(...(await saveFiles(phase, workspace, ["**"], "the implementer")));
-    });
+    const { exitCode, timedOut, output, written } = await launch(phase, workspace, stage, adapters, prior).finally(
+      async () => {
+        if (writes) findings.push(...(await saveFiles(phase, workspace, ["**"], "the implementer")));
+      },
+    );
 
-    if (exitCode === INTERRUPTED) throw new Halt({ status: "interrupted", reason: `The ${name} exited ${INTERRUPTED}.` });
+    if (exitCode === INTERRUPTED)
+      throw new Halt({ status: "interrupted", reason: `The ${name} exited ${INTERRUPTED}.` });
     if ((exitCode === 126 || exitCode === 127) && written === undefined && output.includes(`exec: ${adapters[name]}`)) {
       const message = `The ${name} cannot start: ${headline(output, 300)}`;
       throw new JidokaError("bad_adapter", { message, next: "Mend it, and run the backlog again." });
@@ -124,7 +137,8 @@ function runStage(execution: Execution, stage: Stage, adapters: Adapters, feedba
       (idle ? "it changed no file in $JIDOKA_WORKSPACE" : undefined);
     const evidence = clip(written || output, 24_000);
     // The contract gives every attempt its turn, so a failure does not count as a repeat of the last.
-    if (fault) findings.unshift(finding({ gate: name, key: `${attempt}`, message: `The ${name} failed: ${fault}`, evidence }));
+    if (fault)
+      findings.unshift(finding({ gate: name, key: `${attempt}`, message: `The ${name} failed: ${fault}`, evidence }));
     return reportOf(findings, "passed");
   });
 }
@@ -142,7 +156,8 @@ export const throughAdapters =
         const claims = [gates.diffNotEmpty, gates.diffMatchesClaims];
         await run.agent("build", { role: "builder", input: feedback, output: envelopes.build, gates: claims });
       }
-      const gated = run.tree === execution.parts.options.base.tree ? undefined : await run.check({ only: [...run.checks] });
+      const gated =
+        run.tree === execution.parts.options.base.tree ? undefined : await run.check({ only: [...run.checks] });
       if (gated?.passed === false) return gated;
       const checked = adapters.checker ? await stage("check") : undefined;
       if (checked?.passed === false) return checked;

@@ -57,7 +57,13 @@ export async function draftBacklog(
   const start = async () => {
     const planned = await plan(factory, repository, { workflow: { name: "draft", checks: false } });
     for (const note of planned.notes) watch.say(note);
-    const order = { task, title: `Draft issues: ${headline(spec).replace(/^#+ /, "")}`, source: { kind: "draft" }, key, options };
+    const order = {
+      task,
+      title: `Draft issues: ${headline(spec).replace(/^#+ /, "")}`,
+      source: { kind: "draft" },
+      key,
+      options,
+    };
     return crew.drive(await submit(factory, planned, order), "draft", planned.equipment);
   };
   const earlier = await latestWithKey(factory.ledger, key);

@@ -5,14 +5,16 @@ import type { Merge, Part } from "../../delivery/combine.js";
 import { decisionsOn, recordDecision } from "../../ledger/decisions.js";
 import type { RunRow } from "../../ledger/runs.js";
 import type { Ledger } from "../../ledger/tables.js";
+import type { RunOptions } from "../../phases/execution.js";
 import type { Snapshot } from "../../workspace/trees.js";
 import type { Factory } from "../factory.js";
 import { type Order, type Plan, submit } from "../submit.js";
 import type { Crew } from "./crew.js";
 import { latestWithKey } from "./history.js";
-import { withCommands } from "./orders.js";
 
 const TASKS_SHOWN = 8;
+
+export type Asked = Pick<RunOptions, "actor" | "allow" | "protect">;
 
 export interface Change extends Part {
   work: string;
@@ -39,7 +41,7 @@ function taskOf({ parts, conflict }: Merge<Change>): string {
   ].join("\n\n");
 }
 
-function orderOf(merge: Merge<Change>, actor: string): Order & { key: string } {
+function orderOf(merge: Merge<Change>, asked: Asked): Order & { key: string } {
   const { base, parts, committed, conflict } = merge;
   const commits = parts.map(({ commit }) => commit);
   const merging = conflict && { merging: commits.slice(-1) };
@@ -48,7 +50,12 @@ function orderOf(merge: Merge<Change>, actor: string): Order & { key: string } {
     title: `Merge ${parts.at(-1)?.title}`,
     source: { kind: "merge", runs: parts.map(({ run }) => run) },
     key: `merge ${digest([base.commit, commits])}`,
-    options: { base, actor, allow: [], start: { committed, head: conflict?.head ?? committed, ...merging } },
+    options: {
+      ...asked,
+      base,
+      commands: parts.flatMap(({ commands }) => commands),
+      start: { committed, head: conflict?.head ?? committed, ...merging },
+    },
   };
 }
 
@@ -60,19 +67,9 @@ async function carryWaivers(ledger: Ledger, run: RunRow, parts: Change[]): Promi
       .execute();
   const carried = new Set((await waivers(run.work)).map(({ subject }) => subject));
   for (const { work } of parts) {
-    for (const { kind, repository, subject, actor, reason, detail, time } of await waivers(work)) {
-      if (carried.has(subject)) continue;
-      await recordDecision(ledger, {
-        kind,
-        repository,
-        subject,
-        actor,
-        reason,
-        detail,
-        time,
-        work: run.work,
-        run: null,
-      });
+    for (const waiver of await waivers(work)) {
+      const copy = { ...waiver, id: undefined, work: run.work, run: null };
+      if (!carried.has(waiver.subject)) await recordDecision(ledger, copy);
     }
   }
 }
@@ -85,26 +82,22 @@ export class Merges {
     private readonly factory: Factory,
     private readonly plan: Plan,
     private readonly crew: Crew,
-    private readonly actor: string,
+    private readonly asked: Asked,
   ) {}
 
   async #carryOut(merge: Merge<Change>, order: Order & { key: string }): Promise<Result> {
     const { factory, plan, crew } = this;
     const { ledger } = factory;
     const earlier = await latestWithKey(ledger, order.key);
-    const config = withCommands(
-      plan.config,
-      merge.parts.flatMap(({ commands }) => commands),
-    );
-    const workflow = { name: merge.conflict ? "resolve" : "combine", checks: true };
-    const run = earlier ?? (await submit(factory, { ...plan, config, workflow }, order));
+    const workflow = { name: merge.conflict ? "resolve" : "combine", checks: false };
+    const run = earlier ?? (await submit(factory, { ...plan, workflow }, order));
     await carryWaivers(ledger, run, merge.parts);
     return earlier ? crew.adopt(run.id, "merge") : crew.drive(run, "merge", plan.equipment);
   }
 
   /** Throws `MergeStopped`. */
   readonly gate = async (merge: Merge<Change>): Promise<Snapshot> => {
-    const order = orderOf(merge, this.actor);
+    const order = orderOf(merge, this.asked);
     const pending = this.#results.get(order.key) ?? this.#carryOut(merge, order);
     this.#results.set(order.key, pending);
     const result = await pending;

@@ -14,8 +14,8 @@ import { findWorkflow } from "../workflows.js";
 import { failuresOn } from "./base.js";
 import type { Crew } from "./crew.js";
 import type { BacklogHistory } from "./history.js";
-import { type Change, Merges } from "./merges.js";
-import { configForBacklog, withCommands } from "./orders.js";
+import { type Asked, type Change, Merges } from "./merges.js";
+import { issueFilesIn, withRetries } from "./orders.js";
 import type { NightOptions } from "./settings.js";
 
 export class BaseRed extends Error {
@@ -45,25 +45,32 @@ export class Shift {
     private readonly parts: ShiftParts,
     readonly plan: Plan,
     readonly base: Snapshot,
-    private readonly actor: string,
+    private readonly asked: Asked,
   ) {
-    this.merges = new Merges(parts.factory, plan, parts.crew, actor);
+    this.merges = new Merges(parts.factory, plan, parts.crew, asked);
   }
 
   /** Throws `BaseRed` before any agent is paid. */
   static async open(parts: ShiftParts): Promise<Shift> {
     const { factory, repository, options, folders } = parts;
-    const [base, actor, { config, chosen }] = await Promise.all([
+    const protect = issueFilesIn(repository.root, folders.issues);
+    const [base, actor, { config, chosen }, dirty] = await Promise.all([
       repository.resolve(options.base ?? "HEAD"),
       repository.identity(),
       configOf(factory, repository),
+      repository.hasUncommittedWork(protect),
     ]);
-    const loaded = { chosen, config: configForBacklog(config, repository.root, folders.issues, options.maxRetries) };
+    const loaded = { chosen, config: withRetries(config, options.maxRetries) };
     // An issue's own commands may be all the checks that there are.
     const workflow = { ...(await findWorkflow("change")), checks: false };
     const agentless = Boolean(options.adapters?.implementer && options.adapters.reviewer);
-    const shift = new Shift(parts, await plan(factory, repository, { workflow, loaded, agentless }), base, actor);
+    const shift = new Shift(parts, await plan(factory, repository, { workflow, loaded, agentless }), base, {
+      actor,
+      allow: [],
+      protect,
+    });
     for (const note of shift.plan.notes) options.say(note);
+    if (dirty) options.say("your uncommitted work is not in the base, and is left as it is");
     if (options.adapters && !options.adapters.sandboxed) {
       options.say("adapters: they run outside the sandbox, with your environment; --sandbox-adapters confines them");
     }
@@ -133,22 +140,17 @@ export class Shift {
     const { factory, history, options, folders } = this.parts;
     const { adapters } = options;
     const { commands, prose } = this.#commandsOf(issue);
-    const config = withCommands(this.plan.config, commands);
-    if (config.checks.length === 0 && !adapters?.checker) {
+    if (this.plan.config.checks.length + commands.length === 0 && !adapters?.checker) {
       const message = "Neither the repository nor the issue's COMMANDS has a check, so nothing could be proved.";
       throw new JidokaError("no_checks", { message, next: "Name one under checks in .jidoka/config.yaml." });
     }
     for (const text of prose) options.say(`${issue.id}: no command was found in "${text}", so it is not run`);
     const place = { folder: folders.issues, number: issue.number };
     const baseRef = base === this.base ? (options.base ?? "HEAD") : undefined;
-    return submit(
-      factory,
-      { ...this.plan, config },
-      {
-        ...{ task: issue.task, title: `${issue.id}: ${issue.title}` },
-        ...{ source: history.sourceOf(issue), key: history.keyOf(issue) },
-        options: { base, baseRef, adapters, actor: this.actor, allow: [], start: { inherited: [] }, issue: place },
-      },
-    );
+    return submit(factory, this.plan, {
+      ...{ task: issue.task, title: `${issue.id}: ${issue.title}` },
+      ...{ source: history.sourceOf(issue), key: history.keyOf(issue) },
+      options: { ...this.asked, base, baseRef, adapters, commands, start: { inherited: [] }, issue: place },
+    });
   }
 }

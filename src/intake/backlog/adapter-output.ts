@@ -32,12 +32,16 @@ export function faultInChecks(text: string): string | undefined {
   const checks = [report, report?.checks].find((each) => Array.isArray(each)) as ReportedCheck[] | undefined;
   const failing = (checks ?? []).filter((check) => !passes(check)).map((check) => String(check?.name ?? "a check"));
   if (failing.length > 0) return `${failing.join(", ")} did not pass`;
-  return (report?.allPassed ?? Boolean(checks?.length)) === true ? undefined : "its report does not say that all passed";
+  return (report?.allPassed ?? Boolean(checks?.length)) === true
+    ? undefined
+    : "its report does not say that all passed";
 }
 
 /** Why a reviewer's `review.md` is not a pass with no blocking finding, if it is not. */
 export function faultInReview(text: string): string | undefined {
-  const sections = text.replaceAll("*", "").split(/^(?:#+ )?((?:NON[_ -])?BLOCKING[_ ]FINDINGS|VERDICT|[A-Z]+(?:_[A-Z]+)+) ?(?::|\r?$)/m);
+  const sections = text
+    .replaceAll("*", "")
+    .split(/^(?:#+ )?((?:NON[_ -])?BLOCKING[_ ]FINDINGS|VERDICT|[A-Z]+(?:_[A-Z]+)+) ?(?::|\r?$)/m);
   const under = (key: RegExp) => sections.filter((_, index) => index % 2 === 0 && key.test(sections[index - 1] ?? ""));
   const blocking = under(/^BLOCKING/)
     .map((body) => body.replace(/\s+/g, " ").trim())

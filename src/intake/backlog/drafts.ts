@@ -27,7 +27,8 @@ const flat = (text: string) => text.replace(/[\s\p{Cc}]+/gu, " ").trim();
 /** The drafts as issue files by name, numbered after `last`. */
 export function draftFiles(drafts: Draft[], last: number): Map<string, string> {
   const idOf = (place: number) => `ISSUE-${String(last + place).padStart(3, "0")}`;
-  const list = (key: string, items: string[]) => (items.length > 0 ? [`${key}:`, ...items.map((item) => `- ${item}`)] : []);
+  const list = (key: string, items: string[]) =>
+    items.length > 0 ? [`${key}:`, ...items.map((item) => `- ${item}`)] : [];
   return new Map(
     drafts.map(({ title, outcome, acceptance, blockers, commands = [], nonGoals, decision }, index) => {
       const lines = [
@@ -37,7 +38,10 @@ export function draftFiles(drafts: Draft[], last: number): Map<string, string> {
         `BLOCKERS: ${blockers.map(idOf).join(", ") || "none"}`,
         `OUTCOME: ${flat(outcome)}`,
         ...list("ACCEPTANCE", acceptance.map(flat)),
-        ...list("COMMANDS", commands.map((command) => `\`${flat(command).replaceAll("`", "")}\``)),
+        ...list(
+          "COMMANDS",
+          commands.map((command) => `\`${flat(command).replaceAll("`", "")}\``),
+        ),
         ...(decision ? [`CONSTRAINTS: open decision: ${flat(decision)}`] : []),
         ...(nonGoals ? [`NON-GOALS: ${flat(nonGoals)}`] : []),
       ];

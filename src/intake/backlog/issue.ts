@@ -66,7 +66,11 @@ function valueLines({ at, lines }: Field): { at: number; text: string }[] {
 }
 
 const valueOf = (field: Field | undefined) =>
-  field ? (field.value ??= valueLines(field).map(({ text }) => text).join(" ")) : "";
+  field
+    ? (field.value ??= valueLines(field)
+        .map(({ text }) => text)
+        .join(" "))
+    : "";
 
 /** The word that a field starts with, if no more than a remark follows it. */
 function wordOf<Word extends string>(field: Field, words: readonly Word[]): Word | undefined {
@@ -155,7 +159,13 @@ export function parseIssue(file: string, text: string): { issue?: Issue; problem
 
   const statusLines = [named("STATUS")[0]?.at, statusLineOf(layout)];
   const issue = {
-    id: `ISSUE-${digits}`, number: Number(digits), title, file, line: (header?.at ?? 0) + 1, status, type,
+    id: `ISSUE-${digits}`,
+    number: Number(digits),
+    title,
+    file,
+    line: (header?.at ?? 0) + 1,
+    status,
+    type,
     blockers,
     commands: named("COMMANDS").flatMap((field) => (NOTHING.test(plain(field.lines.join(" "))) ? [] : field.lines)),
     unsettled: unsettledIn(fields),
