@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readdirSync, readFileSync, renameSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { writeFiles } from "../support/scratch.js";
@@ -72,7 +72,6 @@ function adapterFlags(night, { implement, check, review }) {
   const program = join(night.root, "tools/my adapter");
   const script = `#!/bin/sh\ncase $1 in\nimplement) ${implement} ;;\ncheck) ${check} ;;\nreview) ${review} ;;\nesac\n`;
   writeFiles(night.root, { "tools/my adapter": script });
-  chmodSync(program, 0o755);
   return ["--implementer", "--checker", "--reviewer"].flatMap((flag) => [flag, program]);
 }
 

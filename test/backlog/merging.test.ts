@@ -44,3 +44,17 @@ test("blockers from an earlier night count, whether or not the user has merged t
   expect(night.git("show", `${branch}:f4.txt`)).toBe("f1.txt\nf2.txt");
   expect(night.git("show", `${branch}:f1.txt`)).toBe("reworked by the user");
 });
+
+test("a run that waited for a waiver goes on once it has one, and the merge does not ask again", async () => {
+  const declared = `built '"protectedEdits":[{"path":"CODEOWNERS","reason":"the issue asks for it"}]'`;
+  const agents = { builder: builder(`2) echo "* @team" > CODEOWNERS; ${declared}; exit ;;`) };
+  await using night = testBacklog({ 1: {}, 2: {} }, { agents });
+  const first = await night.backlog("--parallel", "2");
+  expect([first.stop, ...statuses(first)]).toEqual(["only_blocked_or_hitl", "done", "blocked"]);
+
+  const { run, findings } = first.issues[1].result;
+  await night.jidoka("waive", run, findings[0].id, "--class", "intended", "--reason", "asked for");
+  const second = await night.backlog("--into", "morning");
+  expect(second).toMatchObject({ stop: "all_done", issues: [{}, { result: { run, status: "accepted" } }] });
+  expect(night.git("show", "morning:CODEOWNERS")).toBe("* @team");
+});

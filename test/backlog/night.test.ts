@@ -81,6 +81,9 @@ test("an issue's commands are checks that the base need not pass, and its files 
   const { checks } = JSON.parse(readFileSync(join(outcome.issues[0].folder, "attempt-1/checks.json"), "utf8"));
   expect(checks.map(({ command }) => command)).toEqual(["sh check.sh", "sh new-check.sh"]);
 
+  const retried = await night.jidoka("retry", outcome.issues[1].result.work);
+  expect(retried.reason).toContain("exited 127");
+
   night.git("checkout", "issues/ISSUE-001.md");
   const restored = await night.backlog();
   expect(restored.issues[0]).toEqual(outcome.issues[0]);

@@ -1,4 +1,4 @@
-import { chmodSync, readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
@@ -61,7 +61,6 @@ ${agentScript(rolesFor(fates))}`;
 export function quotaBacklog(fates, blockers, longWait, fallbackAfter) {
   const tools = scratch();
   writeFiles(tools.path, { claude: claudeScript(fates) });
-  chmodSync(join(tools.path, "claude"), 0o755);
   const fields = (fate, at) => ({
     STATUS: blockers[at]?.length && at % 2 && fate !== "hitl" ? "blocked" : "ready",
     TYPE: fate === "hitl" ? "hitl" : "afk",
