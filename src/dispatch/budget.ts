@@ -22,7 +22,7 @@ export interface Budget {
 }
 
 /** They hold where the config is silent. The dollar ones count only money that is billed. */
-const DEFAULTS: Partial<Limits> = { usdPerRun: 20, usdPerDay: 100, callsPerRun: 100, callsPerDay: 2000 };
+const DEFAULTS: Partial<Limits> = { usdPerRun: 20, usdPerDay: 100, callsPerRun: 300, callsPerDay: 2000 };
 
 export function budgetsOf(limits: Partial<Limits>, grant: Grant): Budget[] {
   return UNITS.flatMap((unit): Budget[] => {

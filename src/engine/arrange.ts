@@ -16,7 +16,7 @@ export function arrange(line: Entry[], busy: Pick<Entry, "repository">[], limits
   };
   const holdOn = (run: Entry): Hold | null => {
     if (limits.paused) return "paused";
-    if (run.epoch === 1 && run.status === "queued" && total >= limits.reviewRoom) return "review";
+    if (run.head === null && run.status === "queued" && total >= limits.reviewRoom) return "review";
     if (total >= limits.total) return "total";
     return (counts.get(run.repository) ?? 0) >= limits.perRepository ? "repository" : null;
   };

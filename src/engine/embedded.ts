@@ -13,7 +13,7 @@ async function survey(ledger: Ledger, policy: Policy, by = Number.MAX_SAFE_INTEG
   const runs: Entry[] = await ledger
     .selectFrom("runs")
     .select(["id", "repository", "workflow", "status", "reason", "owner", "epoch", "served"])
-    .select(["wake_at", "created_at", "updated_at"])
+    .select(["head", "wake_at", "created_at", "updated_at"])
     .where((row) =>
       row.or([
         row("status", "in", ["queued", "running", "interrupted"]),

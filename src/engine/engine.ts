@@ -27,6 +27,7 @@ export type Entry = Pick<
   | "workflow"
   | "status"
   | "reason"
+  | "head"
   | "owner"
   | "epoch"
   | "served"

@@ -7,6 +7,7 @@ import { type Item, itemsOf, KINDS } from "./garbage.js";
 
 const HOUR = 3_600_000;
 const DEFAULTS = { cap: 20 * 2 ** 30, keep: 14 * 24 * HOUR };
+const KEPT_WARM = 4;
 const PATHS_A_CALL = 500;
 
 /** Bytes on disk by path. `du` fails when a file goes while it counts, and its figures for the rest still hold. */
@@ -28,14 +29,16 @@ type Sized = Pick<Item, "kind" | "path" | "usedAt" | "needed"> & { bytes: number
 interface Rules {
   cap: number;
   keep: number;
-  /** Nobody asked, so workspaces that were in use within the hour stay warm. */
+  /** Nobody asked, so a few workspaces that were in use within the hour stay warm. */
   auto: boolean;
 }
 
 /** What goes: all that has expired and then, while the home is over its cap, the cheapest and oldest of the rest. */
 function select<T extends Sized>(items: T[], used: number, { cap, keep, auto }: Rules, now: number): T[] {
-  const lasts = ({ kind }: T) => (kind !== "workspace" && kind !== "lock" ? keep : auto ? HOUR : -Infinity);
-  const expired = (item: T) => now - item.usedAt > lasts(item);
+  const recent = items.filter(({ kind, usedAt, needed }) => kind === "workspace" && !needed && now - usedAt < HOUR);
+  const warm = new Set(recent.sort((a, b) => b.usedAt - a.usedAt).slice(0, auto ? KEPT_WARM : 0));
+  const expired = (item: T) =>
+    item.kind === "workspace" ? !warm.has(item) : item.kind === "lock" || now - item.usedAt > keep;
   const order = (a: T, b: T) =>
     Number(expired(b)) - Number(expired(a)) || KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind) || a.usedAt - b.usedAt;
   // A person may be reading a fresh demo, and a run that has just begun may be copying from a fresh cache.

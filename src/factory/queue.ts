@@ -88,7 +88,7 @@ export const HOLDS: Record<Hold, string> = {
 export async function standingsOf(factory: Factory): Promise<(Standing & { why: string })[]> {
   const policy = {
     limits: () => limitsOf(factory),
-    adopts: ({ status }: Pick<RunRow, "status">) => status === "waiting",
+    adopts: ({ status }: Pick<RunRow, "status">) => status === "waiting" || status === "queued",
   };
   const standings = await engineOf(factory).standings(policy);
   return standings.map((each) => ({

@@ -6,6 +6,7 @@ import { CODE, getRun, type RunRow, transition } from "../ledger/runs.js";
 import { stopFor } from "../phases/stops.js";
 import { lock } from "../system/lock.js";
 import { serverLock, sweepIfDue } from "./background.js";
+import { issueWithdrawn } from "./backlog-holds.js";
 import { type Duty, every, keepUp, rest } from "./duty.js";
 import { execute } from "./execute.js";
 import type { Factory } from "./factory.js";
@@ -29,7 +30,7 @@ const DUTIES: Record<string, Duty> = {
 };
 
 /** Each is asked before every execution whether the run's source has withdrawn it, and gives the reason if so. */
-const WITHDRAWALS: ((factory: Factory, run: RunRow) => Promise<string | undefined>)[] = [];
+const WITHDRAWALS: ((factory: Factory, run: RunRow) => Promise<string | undefined>)[] = [issueWithdrawn];
 
 /** A run that nobody has touched for this long has been given up, and is not worth paying for unasked. */
 const FORGOTTEN_MS = 7 * 86_400_000;
@@ -112,18 +113,28 @@ async function serveUntilIdle(factory: Factory, service: Service): Promise<void>
     };
     await shift(factory, service, AbortSignal.any([service.signal, idle.signal]), { ...CHORES, watch });
   }
+  // Nothing may run here for days, and until then nothing else would clean up.
+  if (!service.signal.aborted) await (await import("./gc.js")).collectGarbage(factory, { auto: true });
 }
 
 /** Runs the queue of every repository in this home. A failing duty is reported and started again, and stops nothing. */
 export async function serve(factory: Factory, service: Service): Promise<void> {
   if (service.untilIdle) return serveUntilIdle(factory, service);
   schedulesOf(factory);
-  using _only = await lock(serverLock(factory, "standing"), AbortSignal.timeout(LOCK_WAIT_MS)).catch(
+  const only = await lock(serverLock(factory, "standing"), AbortSignal.timeout(LOCK_WAIT_MS)).catch(
     (cause: unknown) => {
       const message = `A server is already running for ${factory.stateFolder}.`;
       throw new JidokaError("server_running", { message, next: "See what it is doing with: jidoka queue", cause });
     },
   );
+  // Given up when the drain begins, so that nobody hands a run to a server that will not start it.
+  let resigned = false;
+  const resign = () => {
+    if (!resigned) only[Symbol.dispose]();
+    resigned = true;
+  };
+  using _only = { [Symbol.dispose]: resign };
+  service.signal.addEventListener("abort", resign);
   service.say(`Serving ${factory.stateFolder}`);
   await shift(factory, service, service.signal, { ...CHORES, ...DUTIES, ...service.duties });
 }

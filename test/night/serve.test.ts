@@ -159,3 +159,21 @@ test("a foreground run that needs a person notifies once, as text, and the repor
   expect(stdout).toContain(`$ jidoka resume ${run} --budget 2calls`);
   expect(stdout).toContain("1 agent call, cost unknown");
 });
+
+test("a backlog obeys the pause, and a server does not revive an issue that was closed while the host was down", async () => {
+  await using factory = nightFactory();
+  const issues = join(factory.root, "issues");
+  const write = (status) =>
+    writeFiles(issues, { "ISSUE-1.md": `ISSUE-1: Fix it\nSTATUS: ${status}\nOUTCOME: It is fixed.\n` });
+  write("ready");
+  await factory.jidoka("pause");
+  const night = factory.start(["backlog", issues]);
+  await until(() => night.seen.stderr.includes("The queue is paused"));
+  night.child.kill("SIGKILL");
+  await night.done;
+  write("archived");
+  await factory.jidoka("unpause");
+  factory.start(["serve"]);
+  await factory.statuses("cancelled");
+  expect(factory.calls()).toEqual([]);
+});
