@@ -48,7 +48,7 @@ export class LiveView implements Disposable {
       this.#running.set(key, { label, since: event.time, action: "", usd: { earlier: 0, now: null } });
       if (this.terminal.interactive) this.#timer ??= setInterval(() => this.#draw(), FRAME_MS).unref();
       else if (event.lane === "agent") this.say(`${mark(this.terminal, "running")} ${label} (${event.role})`);
-    } else if (event.type === "status" && event.to === "waiting") {
+    } else if (event.type === "status" && (event.to === "waiting" || event.to === "queued")) {
       this.say(`${mark(this.terminal, "waiting")} ${oneLine(this.prefixOf(event.run) + event.reason)}`);
     } else if (phase && event.type === "phase-ended") {
       this.#running.delete(key);

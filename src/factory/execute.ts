@@ -8,12 +8,13 @@ import type { Script } from "../core/script.js";
 import { withStatusComment } from "../delivery/status-of-run.js";
 import { claim } from "../engine/ownership.js";
 import { Journal, phasesOf } from "../ledger/journal.js";
-import { getRun, type RunRow } from "../ledger/runs.js";
+import { CODE, getRun, type RunRow, transition } from "../ledger/runs.js";
 import { getDocument } from "../ledger/store.js";
 import { type Ask, Execution, type NewWork, runFolder, type RunOptions } from "../phases/execution.js";
 import { stopFor } from "../phases/stops.js";
 import { Repository } from "../workspace/repository.js";
 import { Workspaces } from "../workspace/workspaces.js";
+import { awakeSoon, holdsOf } from "./attending.js";
 import { sweepIfDue } from "./background.js";
 import { withTaskGates, workflowOfIssue } from "./backlog/issue-run.js";
 import { equip, type Equipment } from "./equipment.js";
@@ -122,15 +123,25 @@ export async function execute(factory: Factory, run: RunRow, attendance: Attenda
 
 /** Executes a run that this process owns, sleeping through waits that need no person. */
 export async function drive(factory: Factory, owned: RunRow, attendance: Attendance = {}): Promise<Result> {
-  let result = await execute(factory, owned, attendance);
+  using _awake = awakeSoon(factory);
+  const held = await holdsOf(factory, owned);
+  const turn = async (run: RunRow) => {
+    const reason = await held(run);
+    if (reason === undefined) return execute(factory, run, attendance);
+    const move = { to: "queued" as const, actor: CODE, reason };
+    const event = await factory.ledger.transaction().execute((ledger) => transition(ledger, run, move));
+    if (event) attendance.onEvent?.(event);
+    return resultOf(factory, await getRun(factory.ledger, run.id));
+  };
+  let result = await turn(owned);
   const timed = () => result.wait?.for === "time";
   // Another process, such as a server, may take the run meanwhile; this one then only watches.
   while (timed() || result.status === "running" || result.status === "queued") {
     if (attendance.signal?.aborted) return { ...result, status: "interrupted" };
     const run = await getRun(factory.ledger, owned.id);
     const due = run.status === "queued" || (run.wake_at !== null && run.wake_at <= Date.now());
-    const mine = due && (await claim(factory.ledger, run));
-    result = mine ? await execute(factory, mine, attendance) : await resultOf(factory, run);
+    const mine = due && !(await held(run)) && (await claim(factory.ledger, run));
+    result = mine ? await turn(mine) : await resultOf(factory, run);
     if (!mine) await sleep(WATCH_MS);
   }
   return result;
