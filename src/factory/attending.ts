@@ -9,7 +9,7 @@ const AWAKE_AFTER_MS = 2000;
 export function awakeSoon(factory: Factory): Disposable {
   let hold: Promise<Disposable | undefined> | undefined;
   const start = () => import("./keep-awake.js").then(({ keepAwake }) => keepAwake(factory)).catch(() => undefined);
-  const timer = setTimeout(() => (hold = start()), AWAKE_AFTER_MS);
+  const timer = setTimeout(() => void (hold = start()), AWAKE_AFTER_MS);
   return {
     [Symbol.dispose]() {
       clearTimeout(timer);
