@@ -81,18 +81,21 @@ export async function submitRevision(
     // No verdict or approval carries over: the gates run again.
     ...{ inherited: undefined, inspection: undefined, review: undefined, approvals: {}, waivers: {} },
     accepted: undefined,
+    // An agent answers for what it changes from now on.
+    ownFiles: {},
     // An open pull request stays the work's own.
     delivery: delivery?.merged ? undefined : delivery && { ...delivery, green: undefined, approved: undefined },
     ...(old.branch !== null && { summary: undefined, commitMessage: undefined }),
     ...edits?.effects,
   };
-  const building = start.head?.tree !== asked.base.tree && loaded.config.checks.length > 0;
+  const base = progress.base ?? asked.base;
+  const building = start.head?.tree !== base.tree && loaded.config.checks.length > 0;
   const planned = await plan(factory, repository, {
     workflow: workflow ?? (building ? "change" : old.workflow),
     loaded,
   });
   const options: RunOptions = {
-    ...{ ...asked, actor, start, allow: [...asked.allow, ...allow], branch: old.branch ?? asked.branch },
+    ...{ ...asked, base, actor, start, allow: [...asked.allow, ...allow], branch: old.branch ?? asked.branch },
     revision: joined(message.trim(), edits?.words, asked.revision && `Before that: ${asked.revision}`),
   };
   const about = { work: work.id, title: old.title, source: JSON.parse(work.source) as Source, queued };

@@ -1,10 +1,8 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { envelopes, gates } from "../../src/index.js";
-import { rehearse } from "../../src/testing.js";
 import { testFactory, until } from "../support/factory.js";
-import { ACCEPT, workflow } from "./support.js";
+import { ACCEPT, envelopes, gates, rehearse, workflow } from "./support.js";
 
 const BUILD = 'await run.agent("build", { role: "builder" });';
 

@@ -65,5 +65,5 @@ test("the examples in the docs and the skill run and type-check, in a repository
   if (!existsSync(join(PACKAGE, "dist/types")))
     execFileSync("npx", ["tsdown", "-c", "tsdown.types.config.ts"], { cwd: PACKAGE });
   factory.write({ ".jidoka/workflows/typed.ts": TYPED });
-  expect(typeCheck(repo)).toEqual({ faults: [], packages: ["typescript", "zod"] });
+  expect(typeCheck(repo)).toEqual({ faults: [], packages: ["jidoka", "typescript", "zod"] });
 });

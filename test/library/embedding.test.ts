@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
-import { createFactory } from "../../src/index.js";
 import { testFactory } from "../support/factory.js";
-import { ACCEPT, workflow } from "./support.js";
+import { ACCEPT, createFactory, workflow } from "./support.js";
 
 const ASKING = `await run.loop("round", async () => void (await run.approve("go", { show: "this" })));
   await run.agent("build", { role: "builder" });${ACCEPT}`;

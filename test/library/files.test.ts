@@ -2,9 +2,8 @@ import { cpSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { rehearse } from "../../src/testing.js";
 import { testFactory } from "../support/factory.js";
-import { ACCEPT, PACKAGE, workflow } from "./support.js";
+import { ACCEPT, PACKAGE, rehearse, workflow } from "./support.js";
 
 const FILE = ".jidoka/workflows/mine.ts";
 

@@ -6,10 +6,8 @@ import { jsonSchemaOf } from "../../src/core/envelope-text.js";
 import { matcher } from "../../src/core/globs.js";
 import { sampleOf } from "../../src/core/sample.js";
 import { pathWithin } from "../../src/factory/rehearsal/agent.js";
-import { envelopes, z } from "../../src/index.js";
-import { rehearse } from "../../src/testing.js";
 import { testFactory } from "../support/factory.js";
-import { PACKAGE, workflow } from "./support.js";
+import { envelopes, PACKAGE, rehearse, workflow, z } from "./support.js";
 
 const files = { "a.txt": "a\n" };
 
@@ -27,7 +25,7 @@ test("--rehearse prints each prompt, runs nothing, and leaves no ref, cost or ca
   const refs = factory.git("for-each-ref");
   const { code, stdout } = await factory.text("run", "--rehearse", "-w", "sdlc", "Mend the gizmo");
   expect(code).toBe(0);
-  expect(stdout).toMatch(/planning 1\/plan \(planner\)[^]*│ Mend the gizmo[^]*approval \(person\)[^]*REHEARSED/);
+  expect(stdout).toMatch(/planning 1\/plan \(planner\)[^]*│ Mend the gizmo[^]* \(person\)[^]*REHEARSED/);
   expect([factory.git("for-each-ref"), factory.git("status", "--porcelain")]).toEqual([refs, ""]);
   const [run] = (await factory.jidoka("status")).runs;
   expect(run).toMatchObject({ status: "rehearsed", branch: null, cost: { agentCalls: 0 } });
@@ -35,11 +33,18 @@ test("--rehearse prints each prompt, runs nothing, and leaves no ref, cost or ca
   expect((await factory.jidoka("revise", run.run, "more")).error.code).toBe("cannot_revise");
 });
 
+test("a rehearsal that is blocked says so, and leaves nothing to resume", async () => {
+  await using factory = testFactory();
+  factory.write(workflow("mine", 'await run.block("stop", { reason: "stuck" });'));
+  expect(await factory.run("--rehearse", "-w", "mine", "x")).toMatchObject({ code: 3, status: "blocked" });
+  expect((await factory.jidoka("resume")).error.code).toBe("nothing_to_resume");
+});
+
 test("a script fails a check, then a review, and rejects a plan; each reaches the agent that must redo it", async () => {
   const failing = { verdict: "fail", findings: [{ blocking: true, message: "off by one" }] };
   const { status, phases } = await rehearse("sdlc", {
     files,
-    approvals: { approval: ["too vague", true] },
+    approvals: { plan: ["too vague", true] },
     checks: { test: [{ exitCode: 1, output: "expected 2" }, {}] },
     answers: { reviewer: [{ envelope: failing }, {}] },
   });

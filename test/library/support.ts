@@ -1,4 +1,10 @@
+import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
+
+// The built package through its own exports, as a user loads it.
+const load = createRequire(import.meta.url);
+export const { createFactory, envelopes, gates, z } = load("jidoka");
+export const { rehearse } = load("jidoka/testing");
 
 export const PACKAGE = fileURLToPath(new URL("../..", import.meta.url));
 
