@@ -7,13 +7,13 @@ import { actorFor } from "./decide.js";
 import type { Factory } from "./factory.js";
 
 /** Records a person's leave for one run to spend this much in all. */
-export async function grantBudget(factory: Factory, run: RunRow, grant: Grant): Promise<void> {
+export async function grantBudget(factory: Factory, run: RunRow, grant: Grant, actor?: string): Promise<void> {
   const reason = Object.entries(grant)
     .map(([unit, most]) => `${most} ${unit}`)
     .join(", ");
   await recordDecision(factory.ledger, {
     ...{ kind: "budget", repository: run.repository, work: run.work, run: run.id, subject: "budget", reason },
-    ...{ actor: await actorFor(factory, run), detail: JSON.stringify(grant), time: Date.now() },
+    ...{ actor: actor ?? (await actorFor(factory, run)), detail: JSON.stringify(grant), time: Date.now() },
   });
 }
 

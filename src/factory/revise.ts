@@ -20,6 +20,8 @@ export interface Revision {
   from?: Snapshot;
   workflow?: string;
   allow?: string[];
+  /** Who asks for it. By default, the checkout's git identity. */
+  actor?: string;
   /** Leaves the new run for a server. */
   queued?: boolean;
 }
@@ -62,7 +64,7 @@ async function takeEdits(repository: Repository, old: RunRow, head: Snapshot, fr
 export async function submitRevision(
   factory: Factory,
   old: RunRow,
-  { message, from, workflow, allow = [], queued }: Revision,
+  { message, from, workflow, allow = [], queued, actor: named }: Revision,
 ): Promise<{ run: RunRow; plan: Plan }> {
   refuseIfUnfit(old, message);
   const { ledger, env } = factory;
@@ -71,7 +73,7 @@ export async function submitRevision(
   const [progress, loaded, actor, work] = await Promise.all([
     progressOf(factory, repository, old),
     configOf(factory, repository),
-    repository.identity(),
+    named ?? repository.identity(),
     getWork(ledger, old.work),
   ]);
   const edits = from && (await takeEdits(repository, old, progress.head, from));

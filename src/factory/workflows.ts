@@ -32,7 +32,7 @@ const badWorkflow = (message: string, next = "Correct that and try again.") =>
   new JidokaError("bad_workflow", { message, next });
 
 /** The repository's own workflows: each one's file, by name. */
-function ownWorkflows(root: string): Map<string, string> {
+export function ownWorkflows(root: string): Map<string, string> {
   const folder = join(root, WORKFLOW_FOLDER);
   // Sorted, so that `.ts` wins over a `.js` that was made from it.
   const files = (existsSync(folder) ? readdirSync(folder) : []).filter((file) => WORKFLOW_FILE.test(file)).sort();

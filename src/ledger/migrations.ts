@@ -33,6 +33,7 @@ const MIGRATIONS: ((types: ColumnTypes) => string)[] = [
     create table events (
       id ${serial}, run text not null, phase text, type text not null, body text not null, time bigint not null);
     create index events_by_run on events (run, id);
+    create index events_in_activity on events (id) where type in ('status', 'decision');
     create table calls (
       id text primary key, run text not null, work text not null, repository text not null, phase text not null,
       role text not null, provider text not null, model text, ending text, tokens bigint, usd ${float},
@@ -61,6 +62,14 @@ const MIGRATIONS: ((types: ColumnTypes) => string)[] = [
       id text primary key, repository text not null, environment text not null, holds text unique, run text not null,
       revision text not null, previous text, settings text not null, status text not null, evidence text not null,
       started_at bigint not null);
+    create table projects (id text primary key, name text not null);
+    create table project_repositories (
+      project text not null, repository text not null, primary key (project, repository));
+    create table people (name text primary key, role text not null, password text, created_at bigint not null);
+    create table credentials (
+      id text primary key, hash text not null unique, kind text not null, person text not null, role text not null,
+      label text not null, created_at bigint not null, expires_at bigint);
+    create table sign_in_attempts (name text not null, address text not null, time bigint not null);
     create table documents (hash text primary key, content text not null);
     create table facts (key text primary key, value text not null, updated_at bigint not null)`,
 ];

@@ -151,6 +151,22 @@ export interface Tables {
     evidence: string;
     started_at: number;
   };
+  projects: { id: string; name: string };
+  project_repositories: { project: string; repository: string };
+  /** Who may sign in. `password` is a salt and a hash. */
+  people: { name: string; role: "owner" | "viewer"; password: string | null; created_at: number };
+  /** Secrets that stand for a person, by hash. `role` is the most that one allows. */
+  credentials: {
+    id: string;
+    hash: string;
+    kind: "session" | "token" | "link" | "invitation";
+    person: string;
+    role: "owner" | "viewer";
+    label: string;
+    created_at: number;
+    expires_at: number | null;
+  };
+  sign_in_attempts: { name: string; address: string; time: number };
   documents: { hash: string; content: string };
   /** Small shared values, such as a base's cached check results. */
   facts: { key: string; value: Json; updated_at: number };

@@ -6,8 +6,9 @@ import { setQueuePause } from "../../factory/queue.js";
 import { serve as serveQueue } from "../../factory/serve.js";
 import type { Session } from "../session.js";
 import { oneLine } from "../terminal.js";
+import type { SiteFlags } from "./site.js";
 
-export async function serve(session: Session, _: [], { untilIdle }: { untilIdle?: boolean }): Promise<undefined> {
+export async function serve(session: Session, _: [], flags: SiteFlags & { untilIdle?: boolean }): Promise<undefined> {
   const { signal, err } = session;
   const say = (text: string) => err.line(`${err.paint("dim", new Date().toISOString())} ${oneLine(text)}`);
   const onEvent = (event: RunEvent) => {
@@ -16,7 +17,9 @@ export async function serve(session: Session, _: [], { untilIdle }: { untilIdle?
     if (event.type === "notice" && event.phase === null) say(`${event.run} ${event.text}`);
   };
   signal.addEventListener("abort", () => say("Draining. A second signal stops at once, and loses nothing."));
-  await serveQueue(await session.factory(), { signal, untilIdle, onEvent, say });
+  const [factory, service] = [await session.factory(), { signal, untilIdle: flags.untilIdle, onEvent, say }];
+  if (!flags.untilIdle) return void (await (await import("./site.js")).serveWithSite(session, factory, flags, service));
+  await serveQueue(factory, service);
   session.print({ stopped: signal.aborted ? "signal" : "idle" }, () => []);
 }
 

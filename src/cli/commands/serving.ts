@@ -6,8 +6,13 @@ const reporting = () => import("../actions/report.js");
 export const SERVING: CommandSpec[] = [
   {
     usage: "serve",
-    summary: "run the queue and the schedules of every repository",
-    options: { "--until-idle": "take only detached runs, and exit when none is left" },
+    summary: "the browser app, its API, the queue and the schedules; prints a sign-in link",
+    options: {
+      "--port <number>": "0 picks a free one (default: 7417, if it is free)",
+      "--host <address>": "where to listen (default: 127.0.0.1)",
+      "--url <address>": "where people reach it, as through a proxy or a tunnel",
+      "--until-idle": "take only detached runs, with no browser app, and exit when none is left",
+    },
     load: async () => (await serving()).serve,
   },
   {

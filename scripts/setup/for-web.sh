@@ -1,0 +1,2 @@
+# The browser that the tests of the web app drive.
+[ -n "${CHROMIUM-}" ] || need chromium chromium

@@ -1,0 +1,96 @@
+import { basename } from "node:path";
+import { JidokaError } from "../../core/errors.js";
+import { costOf, costQuery, NO_COST } from "../../ledger/calls.js";
+import { newId } from "../../ledger/runs.js";
+import type { Ledger } from "../../ledger/tables.js";
+import { Repository } from "../../workspace/repository.js";
+import type { Factory } from "../factory.js";
+import { folderNamed } from "./discover.js";
+
+const named = ({ id, path }: { id: string; path: string }) => ({ id, path, name: basename(path) });
+
+export async function pathOfRepository(ledger: Ledger, id: string): Promise<string> {
+  const found = await ledger.selectFrom("repositories").select("path").where("id", "=", id).executeTakeFirst();
+  if (found) return found.path;
+  throw new JidokaError("unknown_repository", { message: `There is no repository "${id}".`, next: "Import it first." });
+}
+
+export async function listRepositories(ledger: Ledger) {
+  const costs = await costQuery(ledger).select("repository").groupBy("repository").execute();
+  const spent = new Map(costs.map((row) => [row.repository, costOf(row)]));
+  const rows = await ledger.selectFrom("repositories").selectAll().orderBy("path").execute();
+  return rows.map((row) => ({ ...named(row), cost: spent.get(row.id) ?? NO_COST }));
+}
+
+export async function listProjects(ledger: Ledger) {
+  const members = await ledger
+    .selectFrom("project_repositories")
+    .innerJoin("repositories", "repositories.id", "repository")
+    .select(["project", "id", "path"])
+    .orderBy("path")
+    .execute();
+  const projects = await ledger.selectFrom("projects").select(["id", "name"]).orderBy("name").execute();
+  return projects.map((each) => ({
+    ...each,
+    repositories: members.filter(({ project }) => project === each.id).map(named),
+  }));
+}
+
+const projectNamed = async (ledger: Ledger, name: string) =>
+  (await listProjects(ledger)).find((each) => each.name.toLowerCase() === name.toLowerCase());
+
+async function clearProject(ledger: Ledger, id: string): Promise<void> {
+  const { numDeletedRows } = await ledger.deleteFrom("projects").where("id", "=", id).executeTakeFirstOrThrow();
+  if (numDeletedRows === 0n) throw new JidokaError("unknown_project", { message: `There is no project "${id}".` });
+  await ledger.deleteFrom("project_repositories").where("project", "=", id).execute();
+}
+
+interface Draft {
+  id?: string;
+  name: string;
+  repositories: string[];
+}
+
+async function putProject(ledger: Ledger, { id, name, repositories }: Draft): Promise<{ id: string }> {
+  if (id) await clearProject(ledger, id);
+  if (await projectNamed(ledger, name))
+    throw new JidokaError("name_taken", {
+      message: `There is already a project "${name}".`,
+      next: "Choose another name.",
+    });
+  const project = id ?? newId();
+  await ledger.insertInto("projects").values({ id: project, name }).execute();
+  for (const repository of new Set(repositories)) {
+    await pathOfRepository(ledger, repository);
+    await ledger.insertInto("project_repositories").values({ project, repository }).execute();
+  }
+  return { id: project };
+}
+
+export const saveProject = (ledger: Ledger, draft: Draft) =>
+  ledger.transaction().execute((transaction) => putProject(transaction, draft));
+
+export const removeProject = (ledger: Ledger, id: string) =>
+  ledger.transaction().execute((transaction) => clearProject(transaction, id));
+
+/** All of them or none. Nothing is written in any repository. */
+export async function importRepositories({ ledger, env }: Factory, chosen: { paths: string[]; project?: string }) {
+  const rows: { id: string; path: string; created_at: number }[] = [];
+  for (const path of chosen.paths) {
+    const { id, root } = await Repository.open(folderNamed(env, path), env);
+    rows.push({ id, path: root, created_at: Date.now() });
+  }
+  const repositories = rows.map(({ id }) => id);
+  return ledger.transaction().execute(async (transaction) => {
+    await transaction
+      .insertInto("repositories")
+      .values(rows)
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+    if (!chosen.project) return { repositories, project: null };
+    const known = await projectNamed(transaction, chosen.project);
+    const members = [...(known?.repositories.map(({ id }) => id) ?? []), ...repositories];
+    const draft = { id: known?.id, name: known?.name ?? chosen.project, repositories: members };
+    return { repositories, project: (await putProject(transaction, draft)).id };
+  });
+}
