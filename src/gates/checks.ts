@@ -7,6 +7,7 @@ import { digest } from "../core/hash.js";
 import type { CheckSettings } from "../core/settings.js";
 import { clip, fenced } from "../core/text.js";
 import { findProgram } from "../system/files.js";
+import { stampsOfCopies } from "../workspace/copies.js";
 import type { Change, Snapshot } from "../workspace/trees.js";
 import { repositoryFolder, SetupFailed } from "../workspace/workspaces.js";
 import type { GateContext } from "./context.js";
@@ -62,7 +63,8 @@ const outcomesOf = ({ stateFolder, repository }: GateContext): Outcomes =>
 
 function keyOf({ config, repository, sandbox }: GateContext, check: CheckSettings, { tree }: Snapshot): string {
   const programs = TOOLCHAINS.map((name) => findProgram(name, repository.env)).map((at) => at && realpathSync(at));
-  const { setup, prepare, services, copy } = config;
+  const { setup, prepare, services } = config;
+  const copy = stampsOfCopies(repository.root, config.copy);
   return digest(
     [repository.id, tree, check, setup, prepare, services, copy, config.sandbox, sandbox.type, programs],
     32,

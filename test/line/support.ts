@@ -7,12 +7,12 @@ import { until } from "../support/factory.js";
 /** The shell command with which a scripted builder claims these files. */
 export const claim = (...files) => `say '"changedFiles":${JSON.stringify(files)}'`;
 
+const inside = (folder) => (existsSync(folder) ? readdirSync(folder).sort() : []).map((name) => join(folder, name));
+
 export const filesUnder = (folder) =>
-  existsSync(folder)
-    ? readdirSync(folder, { recursive: true })
-        .map((name) => join(folder, name))
-        .filter((path) => lstatSync(path, { throwIfNoEntry: false })?.isFile())
-    : [];
+  readdirSync(folder, { recursive: true })
+    .map((name) => join(folder, name))
+    .filter((path) => lstatSync(path).isFile());
 
 /** A hash of every file of the user's checkout and `.git`, but for what jidoka may add. */
 export function fingerprint(repo) {
@@ -23,9 +23,10 @@ export function fingerprint(repo) {
 
 /** All that agents and commands have logged in a home, in the order of the phases. */
 export const logged = ({ state }, name = ".log") =>
-  filesUnder(join(state, "runs"))
+  inside(join(state, "runs"))
+    .flatMap((run) => inside(join(run, "phases")))
+    .flatMap(inside)
     .filter((path) => path.endsWith(name))
-    .sort()
     .map((path) => readFileSync(path, "utf8"))
     .join("");
 

@@ -86,6 +86,15 @@ test("a check's ignored .env is named when it is missing, and under copy is ther
   expect(changedOn(it, acceptedAtOnce(await it.run()))).toEqual([".gitignore", "conf/new"]);
 });
 
+test("a change to a copied file voids what was known of the base", async () => {
+  const files = { ".gitignore": ".env\n", "check.sh": "grep -q right .env" };
+  await using it = testFactory({ files, config: { copy: [".env"] } });
+  it.write({ ".env": "MODE=wrong\n" });
+  expect((await it.text("doctor")).stdout).not.toContain("green on HEAD");
+  it.write({ ".env": "MODE=right\n" });
+  expect((await it.text("doctor")).stdout).toContain("green on HEAD");
+});
+
 test("prepare builds each tree and its output is no change of the builder's, and fix is in the commit", async () => {
   const config = { prepare: "mkdir -p out; cp value.txt out/", fix: "sed -i 's/ *$//' value.txt" };
   const builder = `[ -e out/value.txt ] || exit 1
