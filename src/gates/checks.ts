@@ -14,7 +14,7 @@ import type { GateContext } from "./context.js";
 import { failuresOf } from "./proof/failures.js";
 import { cannotStart, isGreen, type Outcome, testsOf } from "./proof/outcome.js";
 import { Outcomes } from "./proof/outcomes.js";
-import { prove, type Proved, type Purpose } from "./proof/prove.js";
+import { prove, type Proved, type Purpose, type Trial } from "./proof/prove.js";
 import { runCheck } from "./run-check.js";
 import type { TestChange } from "./tamper/read-tests.js";
 
@@ -49,7 +49,7 @@ export interface Checked {
   missing: string[];
 }
 
-export interface Candidate {
+export interface Candidate extends Pick<Trial, "joins"> {
   snapshot: Snapshot;
   changes: Change[];
   /** What reading the changed test files showed. */
@@ -105,7 +105,7 @@ function unlessSetupFails(error: unknown): undefined {
 
 async function proveCheck(context: GateContext, check: CheckSettings, candidate: Candidate): Promise<Proved> {
   const { repository, base, folder, notice } = context;
-  const { snapshot, changes, tests, named } = candidate;
+  const { snapshot, changes, tests, named, joins } = candidate;
   const outcome = context.standIns?.check(check);
   if (outcome) return { outcome, base: undefined, findings: failuresOf(check, outcome), flaky: [], missing: [] };
   const first = await runCheck(context, check, snapshot, check.name);
@@ -117,6 +117,7 @@ async function proveCheck(context: GateContext, check: CheckSettings, candidate:
       base,
       folder,
       changes,
+      joins,
       candidate: snapshot,
       reading: { tests, findings: named },
     },
@@ -130,7 +131,8 @@ async function proveCheck(context: GateContext, check: CheckSettings, candidate:
     },
   });
   // This tree may be the next change's base.
-  if (isGreen(proved.outcome) && proved.base) outcomesOf(context).keep(keyOf(context, check, snapshot), proved.outcome);
+  if (isGreen(proved.outcome) && (proved.base || joins))
+    outcomesOf(context).keep(keyOf(context, check, snapshot), proved.outcome);
   return proved;
 }
 

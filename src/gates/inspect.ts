@@ -19,7 +19,7 @@ export interface Inspection extends Omit<Checked, "findings">, Sifted {
   asked: string[];
 }
 
-export interface InspectionRequest {
+export interface InspectionRequest extends Pick<Candidate, "joins"> {
   candidate: Snapshot;
   checks: CheckSettings[];
   declared: Declarations;
@@ -65,7 +65,7 @@ export async function inspect(context: GateContext, request: InspectionRequest):
     return { ...about, ...guarded, results: [], evidence: [], missing: guards.missing };
   }
 
-  const candidate = { snapshot, changes, tests: guards.tests, named: guards.findings };
+  const candidate = { snapshot, changes, tests: guards.tests, named: guards.findings, joins: request.joins };
   const { findings, missing, ...checked } = await check(context, checks, candidate);
   const sifted = await sift([...guards.findings, ...findings]);
   return { ...about, ...checked, ...sifted, missing: [...guards.missing, ...missing] };

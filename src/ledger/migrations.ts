@@ -70,6 +70,10 @@ const MIGRATIONS: ((types: ColumnTypes) => string)[] = [
       id text primary key, hash text not null unique, kind text not null, person text not null, role text not null,
       label text not null, created_at bigint not null, expires_at bigint);
     create table sign_in_attempts (name text not null, address text not null, time bigint not null);
+    create table landings (
+      seq ${serial}, repository text not null, target text not null, run text not null, revision text not null,
+      state text not null, reason text not null, trial text, landed_as text, actor text not null,
+      queued_at bigint not null, updated_at bigint not null, unique (repository, target, run));
     create table documents (hash text primary key, content text not null);
     create table facts (key text primary key, value text not null, updated_at bigint not null)`,
 ];

@@ -167,6 +167,23 @@ export interface Tables {
     expires_at: number | null;
   };
   sign_in_attempts: { name: string; address: string; time: number };
+  /** The merge queues: one row for a change and a branch. */
+  landings: {
+    seq: Generated<number>;
+    repository: string;
+    target: string;
+    run: string;
+    /** The accepted commit. */
+    revision: string;
+    state: "waiting" | "checking" | "landed" | "held";
+    reason: string;
+    /** The run that last checked it on the target. */
+    trial: string | null;
+    landed_as: string | null;
+    actor: string;
+    queued_at: number;
+    updated_at: number;
+  };
   documents: { hash: string; content: string };
   /** Small shared values, such as a base's cached check results. */
   facts: { key: string; value: Json; updated_at: number };

@@ -35,7 +35,7 @@ export async function waiversInForce({ parts, progress }: Execution, findings: F
   const travelling = options.judgeOnly
     ? await waiversOnBranch(repository, options.base, progress.head, config.trust)
     : [];
-  return [...travelling, ...inAdvance, ...(await waiversFor(ledger, run))];
+  return [...(progress.carried ?? []), ...travelling, ...inAdvance, ...(await waiversFor(ledger, run))];
 }
 
 /** Whether a person has waived a finding that had sent the work back. */
@@ -61,7 +61,7 @@ export async function runCheckPhase(execution: Execution, name: string, only?: s
   const outdated = (report: Report) => waivedSince(execution, report);
   const spec = { name, lane: "code" as const, input: only, describe: (report: Report) => report, outdated };
   execution.latestReport = await runPhase(execution, spec, async (phase: Phase<{ inspection: Inspection }>) => {
-    const { declaredTests, declaredPaths, inspection: latest } = execution.progress;
+    const { declaredTests, declaredPaths, inspection: latest, joined } = execution.progress;
     const candidate = phase.input;
     const same = [phase.state.inspection, latest].find((each) => each?.tree === candidate.tree);
     // An earlier verdict on this tree stands: asking for other checks does not make it go away.
@@ -69,11 +69,13 @@ export async function runCheckPhase(execution: Execution, name: string, only?: s
     const waiversFor = (findings: Finding[]) => waiversInForce(execution, findings);
     const declared = { tests: declaredTests, paths: declaredPaths };
 
+    const joins = joined?.tree === candidate.tree ? joined.changes : undefined;
+
     let inspection: Inspection;
     if (same && same.results.length === wanted.length && (same === phase.state.inspection || same.open.length === 0)) {
       const { open, waived } = applyWaivers(same.open, await waiversFor(same.open));
       inspection = { ...same, open, waived: [...same.waived, ...waived] };
-    } else inspection = await inspect(phase.gateContext, { candidate, checks: wanted, declared, waiversFor });
+    } else inspection = await inspect(phase.gateContext, { candidate, checks: wanted, declared, waiversFor, joins });
     if (repairable(inspection.open).length > 0) await phase.remember({ inspection });
     phase.affect({ inspection });
     return reportOf(inspection.open, describePass(inspection));

@@ -31,6 +31,10 @@ export interface Progress {
   committed?: Snapshot;
   /** More parents for the next commit. */
   merging?: string[];
+  /** A tree that is only a clean merge of so many changes, each with its own proof. */
+  joined?: { tree: string; changes: number };
+  /** The waivers that merged changes bring with them. */
+  carried?: Waiver[];
   /** The base, once newer commits of the target branch have been merged in. */
   base?: Snapshot;
   /** The latest commit that the gates accepted. */

@@ -31,6 +31,8 @@ export interface GitOptions {
   env?: NodeJS.ProcessEnv;
   /** Output past this many bytes is not read. */
   limit?: number;
+  /** In a process group of its own, so that it finishes whatever signal ours gets. */
+  detached?: boolean;
 }
 
 /** The `git` program, bound to one folder. */
@@ -51,10 +53,11 @@ export class Git {
     this.#flags = [...SETTINGS, ...(own.settings ?? [])].flatMap((setting) => ["-c", setting]);
   }
 
-  bytes(args: string[], { input, env, limit = Infinity }: GitOptions = {}): Promise<Buffer> {
+  bytes(args: string[], { input, env, limit = Infinity, detached }: GitOptions = {}): Promise<Buffer> {
     return new Promise((resolve, reject) => {
       const child = spawn("git", [...this.#flags, ...args], {
         cwd: this.cwd,
+        detached,
         env: env ? { ...this.#env, ...env } : this.#env,
         stdio: [input === undefined ? "ignore" : "pipe", "pipe", "pipe"],
       });

@@ -1,6 +1,7 @@
 import type { CommandSpec } from "../command.js";
 import { DECIDING } from "./deciding.js";
 import { DELIVERING } from "./delivering.js";
+import { LANDING } from "./landing.js";
 import { LOOKING } from "./looking.js";
 import { NIGHT } from "./night.js";
 import { OWNING } from "./owning.js";
@@ -14,6 +15,6 @@ export const COMMAND_GROUPS: Record<string, CommandSpec[]> = {
   "Look:": LOOKING,
   "Decide:": DECIDING,
   "Prove:": PROVING,
-  "Deliver:": DELIVERING,
+  "Deliver:": [...LANDING, ...DELIVERING],
   "Set up:": OWNING,
 };

@@ -28,6 +28,11 @@ export interface Trial {
   candidate: Snapshot;
   changes: Change[];
   reading: Reading;
+  /**
+   * Set where the candidate only merges this many changes that have each been proved. Their tests are not cross-run
+   * again, and a failure is run again only for a single change: a batch is split instead.
+   */
+  joins?: number;
   /** For scratch files. */
   folder: string;
   /** Runs the check on a clean copy. Undefined if that tree cannot be set up. */
@@ -124,11 +129,11 @@ function missingProof(outcome: Outcome, base: Outcome | undefined): string[] {
 
 /** Works out what one run of a check on the candidate proves, and runs whatever else that takes. */
 export async function prove(first: Outcome, trial: Trial): Promise<Proved> {
-  const { check, repository, candidate, changes, reading } = trial;
+  const { check, repository, candidate, changes, reading, joins = 0 } = trial;
   const needsBase = first.report || !isGreen(first) || (await mayReport(repository, trial.base, check));
   const base = candidate.tree === trial.base.tree ? first : needsBase ? await trial.onBase() : undefined;
-  const { outcome, findings: notes } = await settleFlakiness(check.name, first, base, (only) =>
-    trial.run(candidate, only ? "failed-again" : "again", only),
+  const { outcome, findings: notes } = await settleFlakiness(check.name, first, base, async (only) =>
+    joins > 1 ? undefined : trial.run(candidate, only ? "failed-again" : "again", only),
   );
   const failures = failuresAgainst(check, outcome, base);
   const flaky = outcome === first ? [] : notes.flatMap(({ test }) => test ?? []);
@@ -142,9 +147,13 @@ export async function prove(first: Outcome, trial: Trial): Promise<Proved> {
   const comparison = compareRuns(testsOf(base), testsOf(outcome), reading.tests, (file) => removed.has(file));
   const isNamed = namedBy(reading);
   const unnamed = comparison.lost.filter(({ test, change }) => !isNamed(change, test));
-  const lost = confirmRenames(unnamed, broken ? [] : await crossOld(trial, proved, comparison));
+  const lost =
+    joins > 0
+      ? unnamed.filter(({ how }) => how !== "renamed")
+      : confirmRenames(unnamed, broken ? [] : await crossOld(trial, proved, comparison));
   proved.findings.push(...lossFindings(check.name, lost, outcome, broken));
-  if (!broken) await crossNew(trial, proved, comparison);
+  if (joins > 0) proved.missing.push("tests were cross-run in each change by itself, and not again in this merge");
+  else if (!broken) await crossNew(trial, proved, comparison);
   else if (reading.tests.length > 0) proved.missing.push("it fails, so no tests were cross-run");
   // Tests that share a name give one finding.
   return { ...proved, findings: [...new Map(proved.findings.map((each) => [each.id, each])).values()] };

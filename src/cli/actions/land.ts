@@ -1,0 +1,85 @@
+import { JidokaError } from "../../core/errors.js";
+import { type Result, settle } from "../../core/result.js";
+import type { Factory } from "../../factory/factory.js";
+import { land as landChanges } from "../../factory/landing/land.js";
+import type { QueueEntry } from "../../factory/merge-queue.js";
+import { resultOf } from "../../factory/results.js";
+import { findRun, getRun } from "../../ledger/runs.js";
+import { Repository } from "../../workspace/repository.js";
+import { findingLines } from "../ending.js";
+import { badUsage } from "../flags.js";
+import { LiveView } from "../live.js";
+import type { Session } from "../session.js";
+import { oneLine, table, type Terminal } from "../terminal.js";
+
+interface Outcome extends QueueEntry {
+  /** How the run that held it ended. */
+  result?: Result;
+  /** Commands to go on with, in order. */
+  next: string[];
+}
+
+const shellWord = (word: string) => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+
+/** Changes that one run held are named together, because a waiver on that run holds for their batch. */
+function waysOn({ target }: QueueEntry, together: string, result: Result | undefined): string[] {
+  const again = (id: string) => `jidoka land ${id} --into ${shellWord(target)}`;
+  if (!result || result.error || ["cancelled", "interrupted", "accepted"].includes(result.status))
+    return [again(together)];
+  if (result.wait?.for !== "waiver") return [`jidoka revise ${result.run} "…"`, again(result.work)];
+  const open = result.findings.filter(({ blocking }) => blocking);
+  return [
+    ...open.map(({ id }) => `jidoka waive ${result.run} ${id} --class known-failure --reason "…"`),
+    again(together),
+  ];
+}
+
+async function outcomeOf(factory: Factory, entry: QueueEntry, all: QueueEntry[]): Promise<Outcome> {
+  if (entry.state === "landed") return { ...entry, next: [] };
+  const result = entry.trial ? await resultOf(factory, await getRun(factory.ledger, entry.trial)) : undefined;
+  const together = all.filter(({ state, trial }) => state === entry.state && trial === entry.trial);
+  return { ...entry, result, next: waysOn(entry, together.map(({ run }) => run).join(" "), result) };
+}
+
+function linesOf(out: Terminal, outcomes: Outcome[]): string[] {
+  const landed = outcomes.filter(({ state }) => state === "landed");
+  const rows = landed.map(({ run, commit, title }) => [run, commit?.slice(0, 12) ?? "", oneLine(title)]);
+  return [
+    ...table(rows).map((line) => `${out.paint("green", "LANDED")}  ${line}`),
+    ...outcomes
+      .filter((each) => !landed.includes(each))
+      .flatMap(({ run, title, reason, result, next }) => [
+        "",
+        `${out.paint("red", "HELD")}  ${run}  ${oneLine(title)}`,
+        `  ${oneLine(reason)}`,
+        ...findingLines(out, result?.findings.filter(({ blocking }) => blocking) ?? []),
+        "  Its work is kept. To go on:",
+        ...next.map((command) => `    ${oneLine(command)}`),
+      ]),
+    "",
+    `${landed.length} of ${outcomes.length} landed on ${oneLine(outcomes[0]?.target ?? "")}.`,
+  ];
+}
+
+export async function land(session: Session, [ids]: [string[]], { into }: { into?: string }): Promise<number> {
+  if (!into) throw badUsage("Name the branch to land on.", "For example: jidoka land RUN --into main");
+  const { err, signal, env } = session;
+  const factory = await session.factory();
+  const runs = await Promise.all(ids.map((id) => findRun(factory.ledger, id)));
+  // As with every command that names a run, it need not be typed inside that run's repository.
+  const here = await session.repository().catch((error: unknown) => {
+    if (!(error instanceof JidokaError)) throw error;
+  });
+  const repository =
+    here && here.id === runs[0]?.repository ? here : await Repository.open(runs[0]?.checkout ?? "", env);
+  const view = new LiveView(err);
+  const say = (text: string) => view.say(err.paint("dim", oneLine(text)));
+  const entries = await landChanges(factory, repository, { runs, into, signal, say, onEvent: view.hear }).finally(() =>
+    view[Symbol.dispose](),
+  );
+  signal.throwIfAborted();
+  const changes = await Promise.all(entries.map((entry) => outcomeOf(factory, entry, entries)));
+  const held = changes.filter(({ state }) => state !== "landed");
+  session.print({ landed: held.length === 0, changes }, () => linesOf(session.out, changes));
+  return held.length === 0 ? 0 : Math.min(...held.map(({ result }) => (result && settle(result).exitCode) || 1));
+}

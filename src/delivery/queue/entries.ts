@@ -1,0 +1,68 @@
+import type { Selectable } from "kysely";
+import { appendEvents, eventOf } from "../../ledger/events.js";
+import { CODE } from "../../ledger/runs.js";
+import type { Ledger, Tables } from "../../ledger/tables.js";
+
+export type Entry = Selectable<Tables["landings"]>;
+
+type Move = Pick<Entry, "state"> & Partial<Pick<Entry, "reason" | "trial" | "landed_as">>;
+
+export const isOpen = ({ state }: Entry): boolean => state === "waiting" || state === "checking";
+
+/** The merge queue of one branch of one repository, as the ledger holds it. */
+export class Entries {
+  constructor(
+    private readonly ledger: Ledger,
+    readonly queue: Pick<Entry, "repository" | "target">,
+  ) {}
+
+  #all(ledger = this.ledger) {
+    const { repository, target } = this.queue;
+    const rows = ledger.selectFrom("landings").selectAll().orderBy("seq");
+    return rows.where("repository", "=", repository).where("target", "=", target);
+  }
+
+  of(runs: string[]): Promise<Entry[]> {
+    return this.#all().where("run", "in", runs).execute();
+  }
+
+  unlanded(): Promise<Entry[]> {
+    return this.#all().where("state", "!=", "landed").execute();
+  }
+
+  #moved(run: string, actor: string, from: string, { state, reason = "" }: Move) {
+    return eventOf(run, null, { type: "move", actor, from, to: `${state} (${this.queue.target})`, reason });
+  }
+
+  /** A change that is in line keeps its place. Any other joins at the end. */
+  add(changes: Pick<Entry, "run" | "revision">[], actor: string): Promise<void> {
+    return this.ledger.transaction().execute(async (ledger) => {
+      for (const change of changes) {
+        const earlier = await this.#all(ledger).where("run", "=", change.run).executeTakeFirst();
+        if (earlier && isOpen(earlier)) continue;
+        if (earlier) await ledger.deleteFrom("landings").where("seq", "=", earlier.seq).execute();
+        const [fresh, now] = [{ state: "waiting" as const, reason: "" }, Date.now()];
+        await ledger
+          .insertInto("landings")
+          .values({ ...this.queue, ...change, ...fresh, actor, queued_at: now, updated_at: now })
+          .onConflict((conflict) => conflict.doNothing())
+          .execute();
+        await appendEvents(ledger, [this.#moved(change.run, actor, earlier?.state ?? "accepted", fresh)]);
+      }
+    });
+  }
+
+  /** Nothing moves a landed entry: only the branch can say that it is not there. */
+  async move(entries: Entry[], move: Move): Promise<void> {
+    if (entries.length === 0) return;
+    await this.ledger.transaction().execute(async (ledger) => {
+      const places = entries.map(({ seq }) => seq);
+      for (const entry of await this.#all(ledger).where("seq", "in", places).execute()) {
+        if (entry.state === "landed") continue;
+        const changes = { reason: "", ...move, updated_at: Date.now() };
+        await ledger.updateTable("landings").set(changes).where("seq", "=", entry.seq).execute();
+        if (entry.state !== move.state) await appendEvents(ledger, [this.#moved(entry.run, CODE, entry.state, move)]);
+      }
+    });
+  }
+}

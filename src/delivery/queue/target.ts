@@ -1,0 +1,145 @@
+import { existsSync, lstatSync } from "node:fs";
+import { join } from "node:path";
+import { JidokaError } from "../../core/errors.js";
+import { clip } from "../../core/text.js";
+import { ForgeUnavailable } from "../../forge/forge.js";
+import { isAncestor, Remote } from "../../forge/remote.js";
+import { Git, GitError } from "../../workspace/git.js";
+import type { Repository } from "../../workspace/repository.js";
+import type { Snapshot } from "../../workspace/trees.js";
+
+/** The branch that a queue lands on. */
+export interface Target {
+  /** `main`, or `origin/main` for a remote's. */
+  name: string;
+  tip(): Promise<Snapshot>;
+  /** Throws if the branch could not be moved, so that no check is paid for nothing. */
+  admit(from: Snapshot, to: Snapshot): Promise<void>;
+  /** Compare-and-swap. False if the branch was no longer at `from`. */
+  advance(from: Snapshot, to: Snapshot, receipts: string[]): Promise<boolean>;
+}
+
+type Push = (from: Snapshot, to: Snapshot, receipts: string[]) => Promise<unknown>;
+
+const KEPT = "The changes that have not landed are kept.";
+
+/** One git process, which outlives jidoka's, so that no signal leaves a checkout halfway between two commits. */
+function push({ git }: Repository, ref: string, from: Snapshot, rest: string[]): Promise<string> {
+  const flags = ["--porcelain", "--no-follow-tags", "--no-recurse-submodules", "--no-signed"];
+  return git.text(["push", ...flags, `--force-with-lease=${ref}:${from.commit}`, ...rest], { detached: true });
+}
+
+function swapping(repository: Repository, { name, tip }: Pick<Target, "name" | "tip">, send: Push): Target["advance"] {
+  return async (from, to, receipts) => {
+    // The lease makes the push a compare-and-swap, and this makes it a fast-forward.
+    if (!(await isAncestor(repository, from.commit, to.commit))) throw new Error(`${to.commit} would rewind ${name}.`);
+    try {
+      await send(from, to, receipts);
+      return true;
+    } catch (error) {
+      if (!(error instanceof GitError)) throw error;
+      // The reply may be all that was lost.
+      const now = await tip();
+      if (now.commit !== from.commit) return isAncestor(repository, to.commit, now.commit);
+      const said = clip([...(error.stdout.toString().match(/^!.*/gm) ?? []), error.stderr.trim()].join("\n"), 2000);
+      const next = "Mend that, and land them again: their checks are not repeated.";
+      throw new JidokaError("target_refused", { message: `Git did not move ${name}:\n${said}`, kept: KEPT, next });
+    }
+  };
+}
+
+/** The working folder that has the branch checked out, if one does. */
+async function checkoutOf({ git }: Repository, ref: string): Promise<string | undefined> {
+  const worktrees = (await git.fields(["worktree", "list", "--porcelain", "-z"])).join("\0").split("\0\0");
+  const paths = worktrees
+    .map((each) => each.split("\0"))
+    .flatMap(([first = "", ...rest]) => (rest.includes(`branch ${ref}`) ? [first.slice("worktree ".length)] : []));
+  const [path, second] = paths;
+  if (path === undefined || (second === undefined && existsSync(path))) return path;
+  throw new JidokaError("bad_checkout", {
+    message: `${ref} is checked out in ${paths.join(" and ")}, ${second ? "and only one can follow it" : "which is gone"}.`,
+    next: second ? "Switch one of them to another branch." : "Run: git worktree prune",
+  });
+}
+
+/** Whether anything is at a new file's place, or is a file where it needs a folder. */
+function isTaken(root: string, path: string, removed: Set<string>): boolean {
+  const parts = path.split("/");
+  for (let depth = 1; depth <= parts.length; depth++) {
+    const at = parts.slice(0, depth).join("/");
+    const found = lstatSync(join(root, at), { throwIfNoEntry: false });
+    if (!found || removed.has(at)) return false;
+    if (!found.isDirectory()) return true;
+  }
+  return ![...removed].some((each) => each.startsWith(`${path}/`));
+}
+
+/** The checkout of the branch, if there is one. Throws if moving it could cost a person anything. */
+async function cleanCheckout(repository: Repository, ref: string, from: Snapshot, to: Snapshot) {
+  const path = await checkoutOf(repository, ref);
+  if (path === undefined) return undefined;
+  const status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=all"];
+  const [lines, changes] = await Promise.all([
+    new Git(path, repository.env).fields(status),
+    repository.changes(from, to),
+  ]);
+  const edited = lines.filter((line) => !line.startsWith("?? .jidoka/")).map((line) => line.slice(3));
+  // Git would overwrite an ignored file without a word.
+  const removed = new Set(changes.flatMap((change) => (change.after ? [] : [change.path])));
+  const inTheWay = changes.filter((change) => !change.before && isTaken(path, change.path, removed));
+  const files = edited.length > 0 ? edited : inTheWay.map((change) => change.path);
+  // If the branch has just moved, the swap fails by itself.
+  if (files.length === 0 || (await repository.find(ref))?.commit !== from.commit) return path;
+  const what = edited.length > 0 ? "has changes in it" : "has untracked files where a change adds its own";
+  throw new JidokaError("dirty_checkout", {
+    message: `The checkout in ${path} ${what}: ${clip(files.join(", "), 500)}`,
+    kept: KEPT,
+    next: "Commit, stash or move them, and land again.",
+  });
+}
+
+function localTarget(repository: Repository, name: string): Target {
+  const ref = `refs/heads/${name}`;
+  const tip = () => repository.resolve(ref);
+  const advance = swapping(repository, { name, tip }, async (from, to) => {
+    // `refuse` covers a branch that is being rebased or bisected, which no checkout names.
+    const current = (await cleanCheckout(repository, ref, from, to)) ? "updateInstead" : "refuse";
+    const settings = [`receive.denyCurrentBranch=${current}`, "receive.autoGc=false", "core.hooksPath=/dev/null"];
+    const receiver = `--receive-pack=git ${settings.map((each) => `-c ${each}`).join(" ")} receive-pack`;
+    return push(repository, ref, from, [receiver, "--", repository.commonDir, `${to.commit}:${ref}`]);
+  });
+  return { name, tip, advance, admit: async (from, to) => void (await cleanCheckout(repository, ref, from, to)) };
+}
+
+function remoteTarget(repository: Repository, remote: string, branch: string): Target {
+  const [name, ref] = [`${remote}/${branch}`, `refs/heads/${branch}`];
+  const reader = new Remote(repository, { gitUrl: remote, gitEnvironment: async () => ({}) });
+  const tip = () =>
+    reader.tip(branch).catch((error: unknown) => {
+      if (!(error instanceof ForgeUnavailable)) throw error;
+      const next = "Land again when it can be reached.";
+      throw new JidokaError("remote_unavailable", { message: `${remote}: ${error.message}`, kept: KEPT, next });
+    });
+  const advance = swapping(repository, { name, tip }, (from, to, receipts) => {
+    const refspecs = [`${to.commit}:${ref}`, ...receipts.map((each) => `${each}:${each}`)];
+    return push(repository, ref, from, ["--atomic", "--", remote, ...refspecs]);
+  });
+  return { name, tip, advance, admit: async () => {} };
+}
+
+/** A local branch, or else `REMOTE/BRANCH`. */
+export async function findTarget(repository: Repository, typed: string): Promise<Target> {
+  const { git, settings } = repository;
+  const name = typed.replace(/^refs\/(heads|remotes)\//, "");
+  const wellFormed = (await git.maybe(["check-ref-format", `refs/heads/${name}`])) !== undefined;
+  const local = wellFormed && !typed.startsWith("refs/remotes/");
+  if (local && (await git.maybe(["show-ref", "--verify", `refs/heads/${name}`]))) return localTarget(repository, name);
+  const remote = [...settings.keys()]
+    .flatMap((key) => /^remote\.(.+)\.url$/.exec(key)?.[1] ?? [])
+    .find((each) => name.startsWith(`${each}/`));
+  if (wellFormed && remote) return remoteTarget(repository, remote, name.slice(remote.length + 1));
+  throw new JidokaError("no_target", {
+    message: `There is no branch "${typed}" to land on.`,
+    next: "Name a local branch, such as main, or a remote's, such as origin/main.",
+  });
+}
