@@ -103,7 +103,7 @@ test("a failed login stops one run of a queue, and the rest go on when it is men
   using model = await modelServer({ steps: [{ auth: true }] });
   await using factory = withCli("pi", model, { user: { serve: { parallel: 1 } } });
   const [first] = await factory.queue(3);
-  factory.start(["serve"]);
+  factory.start(["serve", "--port", "0"]);
   await factory.statuses("blocked", "waiting", "waiting");
   expect(model.requests).toHaveLength(1);
   model.script({ steps: [EDIT, BUILT], each: true });

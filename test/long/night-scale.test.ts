@@ -28,7 +28,7 @@ test("a server with 1,000 parked runs, 1,000 ended ones and a schedule is one pr
   await ledger.transaction().execute(async (transaction) => {
     for (let count = 0; count < 2000; count++) await addRun(transaction, count % 2 ? parked : { status: "accepted" });
   });
-  const { child, seen } = factory.start(["serve"]);
+  const { child, seen } = factory.start(["serve", "--port", "0"]);
   await until(() => seen.stderr.includes("Serving"));
   await sleep(10_000);
   const before = cpuOf(child.pid);
@@ -60,12 +60,12 @@ test("a run that is always interrupted is given up after one stored limit, over 
   await using factory = nightFactory({ agents: { builder: "exit 75" }, user: { serve: { recoveries: 3 } } });
   await factory.queue(1);
   for (const calls of [2, 3]) {
-    const { child, done } = factory.start(["serve"]);
+    const { child, done } = factory.start(["serve", "--port", "0"]);
     await until(() => factory.calls().length >= calls);
     child.kill("SIGKILL");
     await done;
   }
-  factory.start(["serve"]);
+  factory.start(["serve", "--port", "0"]);
   await factory.statuses("blocked");
   expect(factory.calls().length).toBeLessThanOrEqual(4);
   expect((await factory.jidoka("report")).needsYou[0].reason).toContain("picked up 3 times");
@@ -94,9 +94,9 @@ test("a backlog stops at the cap on work awaiting review, and goes on when a bra
 
 test("a run that was stopped with Ctrl-C does not move to a running server, and resume --detach hands it over", async () => {
   await using factory = nightFactory({ agents: { builder: "await go; echo fixed > value.txt; built" } });
-  const server = factory.start(["serve"]);
+  const server = factory.start(["serve", "--port", "0"]);
   await until(() => server.seen.stderr.includes("Serving"));
-  expect(await factory.jidoka("serve")).toMatchObject({ code: 2, error: { code: "server_running" } });
+  expect(await factory.jidoka("serve", "--port", "0")).toMatchObject({ code: 2, error: { code: "server_running" } });
   const { child, done } = factory.start(["run", "Fix it"]);
   await until(() => factory.calls().length === 1);
   child.kill("SIGINT");

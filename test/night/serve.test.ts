@@ -28,13 +28,13 @@ test("a detached run goes on after its shell is closed, and its server then ends
 test("a server recovers a killed run, and leaves one that was cancelled while the host was down", async () => {
   await using factory = nightFactory({ agents: { builder: `await go; ${FIX}` } });
   const [kept, dropped] = await factory.queue(2);
-  const first = factory.start(["serve"]);
+  const first = factory.start(["serve", "--port", "0"]);
   await until(() => factory.calls().length === 2);
   first.child.kill("SIGKILL");
   await first.done;
   await factory.jidoka("cancel", dropped.id);
   factory.note("go");
-  factory.start(["serve"]);
+  factory.start(["serve", "--port", "0"]);
   await factory.statuses("accepted", "cancelled");
   expect(factory.calls("builder")).toHaveLength(3);
   expect(factory.git("branch", "--list", "jidoka/*").split("\n")).toHaveLength(1);
@@ -49,7 +49,7 @@ test("SIGTERM drains: the run goes back to the queue, and the machine may sleep 
   writeFiles(factory.root, { "bin/systemd-inhibit": inhibit });
   chmodSync(join(factory.root, "bin/systemd-inhibit"), 0o755);
   await factory.queue(1);
-  const server = factory.start(["serve"], { env: { PATH: `${factory.root}/bin:${factory.env.PATH}` } });
+  const server = factory.start(["serve", "--port", "0"], { env: { PATH: `${factory.root}/bin:${factory.env.PATH}` } });
   await until(() => factory.calls().length === 1 && factory.noted("awake"));
   expect(factory.noted("asleep")).toBe(false);
   server.child.kill("SIGTERM");
@@ -63,7 +63,7 @@ test("a pause and the cap on work awaiting review hold the queue, and each says 
   const holds = async () => (await factory.jidoka("queue")).runs.map(({ hold }) => hold);
   await factory.jidoka("pause");
   await factory.queue(2);
-  const server = factory.start(["serve"]);
+  const server = factory.start(["serve", "--port", "0"]);
   await until(() => server.seen.stderr.includes("Serving"));
   expect(await holds()).toEqual(["paused", "paused"]);
   await factory.jidoka("unpause");
@@ -78,13 +78,13 @@ test("quota under ten parallel runs, with a restart during the wait, costs none 
   const user = { serve: { parallel: 10, perRepository: 10 } };
   await using factory = nightFactory({ agents: { builder }, config: { limits: { attempts: 1 } }, user });
   await factory.queue(10);
-  const first = factory.start(["serve"]);
+  const first = factory.start(["serve", "--port", "0"]);
   await until(() => factory.calls().length === 10);
   factory.note("all");
   await factory.statuses(...Array(10).fill("waiting"));
   first.child.kill("SIGKILL");
   await until(() => factory.processes().length === 0);
-  factory.start(["serve"]);
+  factory.start(["serve", "--port", "0"]);
   factory.note("reset");
   await factory.jidoka("unpause", "--providers");
   await factory.statuses(...Array(10).fill("accepted"));
@@ -173,7 +173,7 @@ test("a backlog obeys the pause, and a server does not revive an issue that was 
   await night.done;
   write("archived");
   await factory.jidoka("unpause");
-  factory.start(["serve"]);
+  factory.start(["serve", "--port", "0"]);
   await factory.statuses("cancelled");
   expect(factory.calls()).toEqual([]);
 });
