@@ -44,7 +44,7 @@ export default tseslint.config(
   tseslint.configs.strict,
   { languageOptions: { globals: globals.node } },
   {
-    files: ["src/**/*.ts", "workflows/**/*.ts"],
+    files: ["src/**/*.ts", "workflows/**/*.ts", "web/**/*.{ts,tsx}"],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
       "@typescript-eslint/no-unused-vars": ["error", { ignoreUsingDeclarations: true }],
@@ -55,5 +55,23 @@ export default tseslint.config(
     },
   },
   ...layering,
+  {
+    files: ["web/src/**"],
+    rules: {
+      "no-restricted-imports": [
+        "error",
+        {
+          patterns: [
+            { regex: "/src/(?!server/contract/)", message: "The browser app knows only the API." },
+            { regex: "/src/server/contract/", allowTypeImports: true, message: "Import only its types." },
+          ],
+        },
+      ],
+      "no-restricted-syntax": [
+        "error",
+        { selector: "JSXAttribute[name.name=dangerouslySetInnerHTML]", message: "Text stays text." },
+      ],
+    },
+  },
   refuse(["workflows/**"], "^(?!jidoka$)", "A shipped workflow uses the public API alone."),
 );

@@ -13,6 +13,8 @@ export interface Site {
   factory: Factory;
   /** Where people reach the server. */
   url: URL;
+  /** Its pages say that the agents are scripts. */
+  demo?: boolean;
   /** Fires when the server is closing. */
   signal: AbortSignal;
   say(text: string): void;

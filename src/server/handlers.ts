@@ -6,7 +6,7 @@ import { activityOf, latestEventId } from "../factory/floor/activity.js";
 import { providersOf, runnersOf, saveLimits, settingsOf } from "../factory/floor/administration.js";
 import { diffOf, verificationOf } from "../factory/floor/change.js";
 import { discover } from "../factory/floor/discover.js";
-import { inboxOf } from "../factory/floor/inbox.js";
+import { approvalsOf, inboxOf } from "../factory/floor/inbox.js";
 import { runLines, workLines, workPage } from "../factory/floor/lines.js";
 import { fileOf, phasePage } from "../factory/floor/phase.js";
 import { backlogsOf, deploymentsOf, queueLines, workflowsOf } from "../factory/floor/plant.js";
@@ -49,7 +49,7 @@ export const HANDLERS: { [Name in RouteName]: (call: Call, input: Parsed<Name>) 
   join: async (call, { token, password }) =>
     startSession(call, call.context, await acceptInvitation(call.factory.ledger, token, password)),
   signOut: (call) => endSession(call, call.context),
-  me: async ({ caller }) => caller,
+  me: async ({ caller, demo = false }) => ({ ...caller, demo }),
 
   runs: async ({ factory }, filter) => ({ runs: await runLines(factory, filter) }),
   start: ({ factory, caller }, order) => actions.start(factory, { ...order, actor: caller.name }),
@@ -74,6 +74,7 @@ export const HANDLERS: { [Name in RouteName]: (call: Call, input: Parsed<Name>) 
   activity: async ({ factory }, page) => ({ entries: await activityOf(factory.ledger, page) }),
   repositories: async ({ factory }) => ({ repositories: await projects.listRepositories(factory.ledger) }),
   projects: async ({ factory }) => ({ projects: await projects.listProjects(factory.ledger) }),
+  project: ({ factory }, { id }) => projects.projectPage(factory.ledger, id),
   saveProject: ({ factory }, project) => projects.saveProject(factory.ledger, project),
   removeProject: ({ factory }, { id }) => projects.removeProject(factory.ledger, id),
   discover: ({ factory }, { folder }) => discover(factory, folder),
@@ -82,6 +83,7 @@ export const HANDLERS: { [Name in RouteName]: (call: Call, input: Parsed<Name>) 
   queue: ({ factory }) => queueLines(factory),
   pause: ({ factory, caller }, { paused }) =>
     setQueuePause(factory, paused ? { actor: caller.name, reason: "", time: Date.now() } : null),
+  approvals: ({ factory }) => approvalsOf(factory),
   backlogs: async ({ factory }) => ({ backlogs: await backlogsOf(factory) }),
   workflows: async ({ factory }, { repository }) => ({ workflows: await workflowsOf(factory, repository) }),
   deployments: async ({ factory }) => ({ deployments: await deploymentsOf(factory) }),

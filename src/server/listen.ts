@@ -12,6 +12,7 @@ export interface Address {
   port: number;
   /** Where people reach it, if that is not where it listens. */
   url?: URL;
+  demo?: boolean;
 }
 
 export interface Listening extends Disposable {
@@ -22,7 +23,7 @@ export interface Listening extends Disposable {
 
 export async function listen(
   factory: Factory,
-  { host, port, url: given }: Address,
+  { host, port, url: given, demo }: Address,
   say: (text: string) => void,
 ): Promise<Listening> {
   const server = createServer().listen(port, host);
@@ -40,7 +41,7 @@ export async function listen(
     server.close().closeAllConnections();
   };
   // The rest of the process uses fetch too, so its Request and Response stay Node's own.
-  const respond = getRequestListener(createApp({ factory, url, say, signal: closing.signal }).fetch, {
+  const respond = getRequestListener(createApp({ factory, url, say, demo, signal: closing.signal }).fetch, {
     overrideGlobalObjects: false,
   });
   server.on("request", (request, response) => void respond(request, response));

@@ -3,7 +3,15 @@ import { plan } from "../../factory/submit.js";
 import { carryOut, conclude } from "../foreground.js";
 import type { Session } from "../session.js";
 
-export async function demo(session: Session, _: [], { provider }: { provider?: string }): Promise<number> {
+export interface DemoFlags {
+  provider?: string;
+  ui?: boolean;
+  port?: string;
+}
+
+export async function demo(session: Session, _: [], flags: DemoFlags): Promise<number> {
+  if (flags.ui) return (await import("./demo-ui.js")).demoInBrowser(session, flags);
+  const { provider } = flags;
   const factory = await session.factory();
   const repository = await makeDemoRepository(factory, provider);
   const planned = await plan(factory, repository, { workflow: "change" });

@@ -18,7 +18,10 @@ export async function serve(session: Session, _: [], flags: SiteFlags & { untilI
   };
   signal.addEventListener("abort", () => say("Draining. A second signal stops at once, and loses nothing."));
   const [factory, service] = [await session.factory(), { signal, untilIdle: flags.untilIdle, onEvent, say }];
-  if (!flags.untilIdle) return void (await (await import("./site.js")).serveWithSite(session, factory, flags, service));
+  if (!flags.untilIdle) {
+    const { addressIn, serveWithSite } = await import("./site.js");
+    return void (await serveWithSite(session, factory, addressIn(flags), service));
+  }
   await serveQueue(factory, service);
   session.print({ stopped: signal.aborted ? "signal" : "idle" }, () => []);
 }

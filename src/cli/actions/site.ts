@@ -2,7 +2,7 @@ import { codeOf } from "../../core/errors.js";
 import type { Duty } from "../../factory/duty.js";
 import { serve, type Service } from "../../factory/serve.js";
 import type { Factory } from "../../factory/factory.js";
-import { listen, type Listening } from "../../server/listen.js";
+import { type Address, listen, type Listening } from "../../server/listen.js";
 import { badUsage, wholeNumber } from "../flags.js";
 import type { Session } from "../session.js";
 
@@ -14,27 +14,26 @@ export interface SiteFlags {
   url?: string;
 }
 
-function addressIn({ port, host = "127.0.0.1", url }: SiteFlags) {
+export function addressIn({ port, host = "127.0.0.1", url }: SiteFlags) {
   const parsed = url !== undefined && URL.canParse(url) ? new URL(url) : undefined;
   if (url !== undefined && !(parsed && /^https?:$/.test(parsed.protocol) && parsed.pathname === "/"))
     throw badUsage(`--url takes an address with no path, such as https://factory.example.com, and not "${url}".`);
   if (!host.trim()) throw badUsage("--host is empty.");
-  return { host, url: parsed, port: port === undefined ? USUAL_PORT : wholeNumber("--port", port, 0, 65_535) };
+  return { host, url: parsed, port: port === undefined ? undefined : wholeNumber("--port", port, 0, 65_535) };
 }
 
 /** Serves the queue with the browser app and the API beside it. They stay up while it drains. */
 export async function serveWithSite(
   session: Session,
   factory: Factory,
-  flags: SiteFlags,
+  address: Omit<Address, "port"> & { port?: number },
   service: Service,
 ): Promise<void> {
-  const address = addressIn(flags);
   const failure = new AbortController();
   let site: Listening | undefined;
   const open = () =>
-    listen(factory, address, service.say).catch((error: Error) => {
-      if (flags.port !== undefined || flags.url !== undefined || codeOf(error.cause) !== "EADDRINUSE") throw error;
+    listen(factory, { ...address, port: address.port ?? USUAL_PORT }, service.say).catch((error: Error) => {
+      if (address.port !== undefined || address.url || codeOf(error.cause) !== "EADDRINUSE") throw error;
       return listen(factory, { ...address, port: 0 }, service.say);
     });
   // A duty starts only once this is the home's one server.

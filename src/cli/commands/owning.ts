@@ -4,7 +4,11 @@ export const OWNING: CommandSpec[] = [
   {
     usage: "demo",
     summary: "take a sample bug through the whole line, with no account",
-    options: { "--provider <name>": "use your own agent CLI, such as claude, and not the script" },
+    options: {
+      "--provider <name>": "use your own agent CLI, such as claude, and not the script",
+      "--ui": "open the browser app on a night of scripted runs",
+      "--port <number>": "with --ui, where to listen",
+    },
     load: async () => (await import("../actions/demo.js")).demo,
   },
   {

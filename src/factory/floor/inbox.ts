@@ -1,20 +1,42 @@
 import { pausesOn } from "../../dispatch/quota-store.js";
 import { costOf, costQuery } from "../../ledger/calls.js";
+import type { Ledger } from "../../ledger/tables.js";
 import type { Factory } from "../factory.js";
 import { allRuns, latestRuns, type Line, linesOf } from "./lines.js";
 import { needOf } from "./run.js";
 
 const SHOWN = 30;
 
+const stoppedRuns = (ledger: Ledger) =>
+  latestRuns(ledger).where("status", "in", ["blocked", "waiting", "interrupted"]).where("wake_at", "is", null);
+
+async function needsAmong(factory: Factory, runs: ReturnType<typeof stoppedRuns>) {
+  const rows = await runs.orderBy("updated_at", "desc").limit(SHOWN).execute();
+  const lines = await linesOf(factory, rows);
+  return Promise.all(rows.map((run, at) => needOf(factory, run, lines[at] as Line)));
+}
+
+export async function approvalsOf(factory: Factory) {
+  const { ledger } = factory;
+  const decided = await ledger
+    .selectFrom("decisions")
+    .innerJoin("runs", "runs.id", "decisions.run")
+    .select(["decisions.id", "time", "actor", "kind as to", "decisions.reason", "runs.id as run", "title"])
+    .where("kind", "in", ["approval", "rejection", "waiver"])
+    .orderBy("decisions.id", "desc")
+    .limit(SHOWN)
+    .execute();
+  return {
+    waiting: await needsAmong(factory, stoppedRuns(ledger).where("wait", "like", '%"for":"approval"%')),
+    decided: decided.map((each) => ({ ...each, kind: "decision" as const, from: null })),
+  };
+}
+
 /** Whatever needs a person is here however old it is. Of the rest, only what has ended since the time given. */
 export async function inboxOf(factory: Factory, since: number) {
   const { ledger } = factory;
-  const stopped = latestRuns(ledger)
-    .where("status", "in", ["blocked", "waiting", "interrupted"])
-    .where("wake_at", "is", null);
+  const stopped = stoppedRuns(ledger);
   const counted = stopped.clearSelect().select(({ fn }) => fn.countAll<number>().as("all"));
-  const rows = await stopped.orderBy("updated_at", "desc").limit(SHOWN).execute();
-  const lines = await linesOf(factory, rows);
   const moving = allRuns(ledger)
     .where("status", "in", ["running", "queued", "waiting"])
     .where((run) => run.or([run("status", "!=", "waiting"), run("wake_at", "is not", null)]));
@@ -24,7 +46,7 @@ export async function inboxOf(factory: Factory, since: number) {
   const latest = async (runs: typeof ended) =>
     linesOf(factory, await runs.orderBy("updated_at", "desc").limit(SHOWN).execute());
   return {
-    needs: await Promise.all(rows.map((run, at) => needOf(factory, run, lines[at] as Line))),
+    needs: await needsAmong(factory, stopped),
     needsInAll: (await counted.executeTakeFirstOrThrow()).all,
     logins: (await pausesOn(ledger)).filter(({ cause }) => cause === "login").map(shownPause),
     ...{ moving: await latest(moving), ended: await latest(ended) },

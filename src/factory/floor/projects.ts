@@ -6,6 +6,8 @@ import type { Ledger } from "../../ledger/tables.js";
 import { Repository } from "../../workspace/repository.js";
 import type { Factory } from "../factory.js";
 import { folderNamed } from "./discover.js";
+import { latestRuns } from "./lines.js";
+import { addCosts } from "./usage.js";
 
 const named = ({ id, path }: { id: string; path: string }) => ({ id, path, name: basename(path) });
 
@@ -36,12 +38,33 @@ export async function listProjects(ledger: Ledger) {
   }));
 }
 
+const noProject = (id: string) => new JidokaError("unknown_project", { message: `There is no project "${id}".` });
+
+export async function projectPage(ledger: Ledger, id: string) {
+  const project = (await listProjects(ledger)).find((each) => each.id === id);
+  if (!project) throw noProject(id);
+  const members = ledger.selectFrom("project_repositories").select("repository").where("project", "=", id);
+  const repositories = (await listRepositories(ledger)).filter((each) =>
+    project.repositories.some((member) => member.id === each.id),
+  );
+  const counts = await latestRuns(ledger)
+    .clearSelect()
+    .select(({ fn }) => ["status", fn.countAll<number>().as("works")])
+    .where("repository", "in", members)
+    .groupBy("status")
+    .execute();
+  return {
+    ...{ ...project, repositories, cost: repositories.map(({ cost }) => cost).reduce(addCosts, NO_COST) },
+    works: Object.fromEntries(counts.map(({ status, works }) => [status, works])),
+  };
+}
+
 const projectNamed = async (ledger: Ledger, name: string) =>
   (await listProjects(ledger)).find((each) => each.name.toLowerCase() === name.toLowerCase());
 
 async function clearProject(ledger: Ledger, id: string): Promise<void> {
   const { numDeletedRows } = await ledger.deleteFrom("projects").where("id", "=", id).executeTakeFirstOrThrow();
-  if (numDeletedRows === 0n) throw new JidokaError("unknown_project", { message: `There is no project "${id}".` });
+  if (numDeletedRows === 0n) throw noProject(id);
   await ledger.deleteFrom("project_repositories").where("project", "=", id).execute();
 }
 

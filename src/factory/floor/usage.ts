@@ -10,7 +10,7 @@ const DAY = 86_400_000;
 
 const sum = (a: number | null, b: number | null) => (a === null ? b : a + (b ?? 0));
 
-const add = (a: Cost, b: Cost): Cost => ({
+export const addCosts = (a: Cost, b: Cost): Cost => ({
   ...{ usd: sum(a.usd, b.usd), tokens: sum(a.tokens, b.tokens), estimated: a.estimated || b.estimated },
   ...{ agentCalls: a.agentCalls + b.agentCalls, unpriced: a.unpriced + b.unpriced },
 });
@@ -39,7 +39,7 @@ async function recordsSince(ledger: Ledger, since: number) {
     const record = records.get(row.run);
     if (!record) continue;
     const model = row.model ? `${row.provider}/${row.model}` : row.provider;
-    record.cost = add(record.cost, costOf(row));
+    record.cost = addCosts(record.cost, costOf(row));
     record.models.push([model, costOf(row)]);
     if (row.role === "builder") record.builder ||= model;
   }
@@ -86,7 +86,7 @@ export async function usageOf(ledger: Ledger, days: number) {
     tallies.set(name, tally);
     return tally;
   };
-  const charge = (to: { cost: Cost } | undefined, cost: Cost) => to && (to.cost = add(to.cost, cost));
+  const charge = (to: { cost: Cost } | undefined, cost: Cost) => to && (to.cost = addCosts(to.cost, cost));
   for (const record of await recordsSince(ledger, daily[0]?.start ?? 0)) {
     for (const tally of [total, entry(workflows, record.run.workflow)]) {
       charge(tally, record.cost);

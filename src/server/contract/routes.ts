@@ -31,7 +31,7 @@ const SIGNING_IN = {
     ),
   ),
   signOut: open(post("/auth/sign-out", "End this session", {}, done)),
-  me: get("/api/me", "Who is calling", {}, shape.person),
+  me: get("/api/me", "Who is calling, and whether this is the demo", {}, shape.person.extend({ demo: z.boolean() })),
 };
 
 const RUNS = {
@@ -122,6 +122,16 @@ const WORKSPACE = {
     list("repositories", shape.repository.extend({ cost: shape.cost })),
   ),
   projects: get("/api/projects", "Named groups of repositories", {}, list("projects", shape.project)),
+  project: get(
+    "/api/projects/:id",
+    "A project's cost, and how many of its works have each status",
+    { id: word },
+    shape.project.extend({
+      repositories: z.array(shape.repository.extend({ cost: shape.cost })),
+      cost: shape.cost,
+      works: z.record(text, z.number()),
+    }),
+  ),
   saveProject: post(
     "/api/projects",
     "Make a project, or with `id` change one",
@@ -158,6 +168,12 @@ const FACTORY = {
     }),
   ),
   pause: post("/api/queue/pause", "Pause the queue, or let it go on", { paused: z.boolean() }, done),
+  approvals: get(
+    "/api/approvals",
+    "Approvals that wait, and the latest answers",
+    {},
+    z.object({ waiting: z.array(shape.need), decided: z.array(shape.activity) }),
+  ),
   backlogs: get("/api/backlogs", "Each backlog's issues with their blockers", {}, list("backlogs", shape.backlog)),
   workflows: get(
     "/api/workflows",

@@ -1,0 +1,72 @@
+import type { Finding } from "../api.js";
+import { nameOf } from "../format.js";
+import { Ask } from "../ui/ask.js";
+import { Field, Options } from "../ui/forms.js";
+import { Code } from "../ui/text.js";
+
+const CLASSES = {
+  intended: "Intended: the change is meant to do this",
+  "false-alarm": "False alarm: the finding is wrong",
+  "known-failure": "Known failure: it was already so",
+  "accepted-risk": "Accepted risk: true, and we can live with it",
+};
+
+const Waive = ({ run, finding }: { run: string; finding: Finding }) => (
+  <Ask
+    route="waive"
+    label="Waive"
+    shortcut="w"
+    title="Waive this finding"
+    submit="Waive in my name"
+    input={(value) => ({
+      ...{ run, finding: finding.id, reason: value("reason") },
+      ...{
+        class: value("class") as keyof typeof CLASSES,
+        scope: value("always") ? ("project" as const) : ("work" as const),
+      },
+    })}
+  >
+    <p className="notice text">{finding.message}</p>
+    <Field label="Class">
+      <select name="class">
+        <Options of={CLASSES} />
+      </select>
+    </Field>
+    <Field label="Reason" hint="It goes in the ledger and on the receipt.">
+      <textarea name="reason" required rows={2} />
+    </Field>
+    <label className="choice">
+      <input type="checkbox" name="always" /> For every work in this repository
+    </label>
+  </Ask>
+);
+
+/** With `run`, an owner can waive it in place. */
+export function FindingCard({ finding, run }: { finding: Finding; run?: string }) {
+  const { gate, message, path, line, evidence, refuted, waived, blocking } = finding;
+  const open = blocking && refuted === undefined && !waived;
+  return (
+    <div className={`finding ${open ? "bad" : "plain"}`}>
+      <div className="grow">
+        <div className="quiet">
+          <span className="tag">{gate}</span> {path && <code>{line ? `${path}:${line}` : path}</code>}{" "}
+          {!blocking && "remark"}
+        </div>
+        <p className="text">{refuted === undefined ? message : <s>{message}</s>}</p>
+        {refuted !== undefined && <p className="quiet text">Refuted: {refuted}</p>}
+        {waived && (
+          <p className="quiet text">
+            Waived by {nameOf(waived.actor)} as {waived.class}: {waived.reason}
+          </p>
+        )}
+        {evidence?.trim() && (
+          <details>
+            <summary>Evidence</summary>
+            <Code text={evidence} label="Evidence" />
+          </details>
+        )}
+      </div>
+      {open && run && <Waive run={run} finding={finding} />}
+    </div>
+  );
+}
