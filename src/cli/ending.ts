@@ -70,6 +70,7 @@ export function endingLines(terminal: Terminal, result: Result, allFindings = fa
     ["run", result.run],
     ["cost", describeCost(cost)],
     ["sandbox", sandbox],
+    ...result.missing.map((proof) => ["not proved", oneLine(proof)]),
     ...(wait?.for === "time" ? [["goes on", new Date(wait.until).toLocaleString()]] : []),
   ];
   const steps = table(nextSteps(result).map(([command = "", why]) => [command, `# ${why}`]));

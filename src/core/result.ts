@@ -28,6 +28,7 @@ export interface Stop {
   status: Exclude<RunStatus, "queued" | "running">;
   reason: string;
   findings?: Finding[];
+  missing?: string[];
   branch?: string;
   wait?: Wait;
   /** What the workflow concluded with, for a person to read: an answer, a report or a plan. */
@@ -48,6 +49,8 @@ export interface Result {
   branch: string | null;
   commit: string | null;
   findings: Finding[];
+  /** Proof that could not be had for the candidate. */
+  missing: string[];
   cost: Cost;
   sandbox: string;
   wait: Wait | null;

@@ -80,7 +80,8 @@ async function pass(
       const steps = await workflowOfIssue(execution, attendance.workflow ?? (await loadWorkflow(workflow)));
       const stop = await Promise.race([conclude(execution, steps), execution.halted]);
       void execution.halt(stop);
-      return stop;
+      const { inspection, head } = execution.progress;
+      return { ...stop, missing: inspection?.tree === head.tree ? inspection.missing : [] };
     });
   } finally {
     // Phases that run beside the one that stopped finish first, so that what they cost is not lost.

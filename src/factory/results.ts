@@ -16,6 +16,7 @@ function toResult(run: RunRow, cost: Cost): Result {
     ...{ base: run.base, branch: run.branch, commit: run.head, findings: JSON.parse(run.findings) as Finding[], cost },
     ...{ sandbox: run.sandbox, wait: JSON.parse(run.wait ?? "null") as Wait | null },
     ...{ createdAt: iso(run.created_at), updatedAt: iso(run.updated_at) },
+    missing: JSON.parse(run.missing ?? "[]") as string[],
     ...(run.stopped_by && { limit: run.stopped_by }),
     ...(run.shown && { shown: JSON.parse(run.shown) as string }),
     ...(run.error && { error: JSON.parse(run.error) as Result["error"] }),

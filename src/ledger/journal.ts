@@ -91,12 +91,14 @@ export class Journal {
   }
 
   /** Ends this execution and gives the run up. */
-  async close({ status, reason, findings = [], branch, wait, shown, error, limit }: Stop, actor = CODE): Promise<void> {
+  async close(stop: Stop, actor = CODE): Promise<void> {
+    const { status, reason, findings = [], missing = [], branch, wait, shown, error, limit } = stop;
     this.#closed = true;
     const changes = {
       findings: JSON.stringify(findings),
       branch: branch ?? null,
       wait: wait ? JSON.stringify(wait) : null,
+      missing: JSON.stringify(missing),
       shown: shown ? JSON.stringify(shown) : null,
       wake_at: wait?.for === "time" ? wait.until : null,
       stopped_by: limit ?? null,

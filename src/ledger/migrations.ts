@@ -20,6 +20,7 @@ const MIGRATIONS: ((types: ColumnTypes) => string)[] = [
       title text not null, task text not null,
       workflow text not null, definition text not null, options text not null, sandbox text not null,
       status text not null, reason text not null, base text not null, head text, branch text, findings text not null,
+      missing text,
       wait text, shown text, error text, wake_at bigint, owner text, epoch integer not null, cancelled_by text,
       stopped_by text, served integer not null default 0,
       created_at bigint not null, updated_at bigint not null);

@@ -42,6 +42,7 @@ export interface Tables {
     findings: Json;
     wait: Json | null;
     /** What the workflow concluded with, for a person to read. */
+    missing: Json | null;
     shown: Json | null;
     error: Json | null;
     wake_at: number | null;

@@ -19,6 +19,12 @@ describe("judges", () => {
     expect(await factory.run()).toMatchObject({ code: 0, status: "accepted", cost: { agentCalls: 2 } });
   });
 
+  test("a check with no test report passes, and the result says which proof is missing", async () => {
+    await using factory = testFactory();
+    factory.commit({ "value.txt": "other\n" });
+    expect(await factory.jidoka("check")).toMatchObject({ code: 0, missing: [expect.stringContaining("report")] });
+  });
+
   test("no word of the builder's reaches a judge or a sceptic, by prompt, file or git", async () => {
     const lookAround = `{ git log --all --format=%B; cat "$JIDOKA_ARTIFACTS"/* ~/* ignored.log; env; } >&2 2>/dev/null`;
     await using factory = testFactory({
