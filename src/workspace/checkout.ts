@@ -39,6 +39,8 @@ export class Checkout {
     private readonly clones: string,
   ) {
     mkdirSync(path, { recursive: true });
+    // Only a slot's holder gets here, so a lock was left by a git that was killed, perhaps with its parent alive.
+    remove(join(gitDir, "index.lock"));
     this.#git = privateGit(repository, gitDir, path);
   }
 
@@ -138,14 +140,13 @@ export class Checkout {
     return this.#git.text(["write-tree"]);
   }
 
-  /** As `capture`, after a process died here: its lock may remain, and the index may be ahead of what was saved. */
+  /** As `capture`, after a process died here: the index may be ahead of what was saved. */
   async salvage(parent: string, skip: ReadonlySet<RawPath>): Promise<Capture> {
     await this.#takeOver(parent);
     return this.capture(await this.#git.text(["write-tree"]), skip);
   }
 
   async #takeOver(tree: string): Promise<void> {
-    remove(join(this.gitDir, "index.lock"));
     await this.#openSubmodules(tree);
     for (const { commit, checkout } of this.#submodules) await checkout.#takeOver(commit);
   }

@@ -2,7 +2,17 @@ import { readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { testFactory } from "../support/factory.js";
-import { accepted, acceptedAtOnce, changedOn, claim, latestRun, logged, ONE_ATTEMPT, untilLogged } from "./support.js";
+import {
+  accepted,
+  acceptedAtOnce,
+  changedOn,
+  claim,
+  filesUnder,
+  latestRun,
+  logged,
+  ONE_ATTEMPT,
+  untilLogged,
+} from "./support.js";
 
 test("nothing that a builder or a check leaves outside the tree turns a check green, or reaches the next run", async () => {
   const places = "ignored/pass .git/pass ~/pass /tmp/pass sub/.git/pass";
@@ -169,6 +179,14 @@ test("a workspace whose files cannot be saved does not stop later runs", async (
   it.git("init", "-q");
   it.commit({ "value.txt": "another history\n" });
   it.setAgents({});
+  acceptedAtOnce(await it.run());
+});
+
+test("a lock left in a workspace by a git that was killed does not stop later runs", async () => {
+  await using it = testFactory();
+  await it.text("doctor");
+  const index = filesUnder(it.state).find((path) => path.endsWith("/git/index"));
+  writeFileSync(`${index}.lock`, "");
   acceptedAtOnce(await it.run());
 });
 
