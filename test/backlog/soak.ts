@@ -46,7 +46,8 @@ ${NUMBER}
 case $prompt in *refuted*) role=sceptic ;; *changedFiles*) role=builder ;; *) role=reviewer ;; esac
 printf '{"type":"system","subtype":"init","session_id":"%s"}\\n' "$id"
 case $role$n in builder*) case $n in ${patternOf(fates, "shortQuota")}) wait=2 ;; ${patternOf(fates, "longQuota")}) wait=$LONG_WAIT ;; esac ;; esac
-if [ -n "$wait" ] && mkdir "$HOME/limited" 2>/dev/null; then
+# A short window ends once it has been met. A long one is only ever passed by the fallback.
+if [ -n "$wait" ] && { [ $wait != 2 ] || mkdir "$HOME/limited" 2>/dev/null; }; then
   printf '{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":%s,"rateLimitType":"five_hour"}}\\n' $(($(date +%s) + wait))
   echo '{"type":"result","subtype":"success","is_error":true,"terminal_reason":"api_error","api_error_status":429,"result":"You have hit your limit"}'
   exit 1
