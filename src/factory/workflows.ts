@@ -105,15 +105,11 @@ function rolesOf({ roles, anyRole, reviews }: Compiled, config: Config): string[
   return anyRole ? undefined : [...new Set([...roles.map(({ name }) => name), ...(reviews ? judges : [])])];
 }
 
-/** The checkout's own workflow of this name, or else the starter. With no checkout, it is the starter. */
+/** The checkout's own workflow of this name, or else the starter. */
 export async function findWorkflow(
   name: string,
-  site?: { stateFolder: string; root: string; config: Config },
+  site: { stateFolder: string; root: string; config: Config },
 ): Promise<StoredWorkflow> {
-  if (!site) {
-    const { checks, bundle } = starter(name, Object.keys(STARTERS));
-    return { name, checks, bundle };
-  }
   const { stateFolder, root, config } = site;
   const file = ownWorkflows(root).get(name);
   if (file && JUDGING_WORKFLOWS.has(name)) throw badWorkflow(`${file}:1: "${name}" is jidoka's own.`, "Rename it.");

@@ -59,3 +59,11 @@ test.each([
   const config = await load(files);
   expect([config.setup, config.checks.map(({ run }) => run)]).toEqual([setup, checks]);
 });
+
+test("a config with CRLF, or pasted with no-break spaces, reads like a clean one", async () => {
+  const clean = "checks:\n  test: npm test\n";
+  const { checks } = await withConfig(clean);
+  for (const typed of [clean.replaceAll("\n", "\r\n"), clean.replaceAll(" ", "\u00a0")]) {
+    expect((await withConfig(typed)).checks).toEqual(checks);
+  }
+});

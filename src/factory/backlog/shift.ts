@@ -62,7 +62,8 @@ export class Shift {
     ]);
     const loaded = { chosen, config: withRetries(config, options.maxRetries) };
     // An issue's own commands may be all the checks that there are.
-    const workflow = { ...(await findWorkflow("change")), checks: false };
+    const site = { stateFolder: factory.stateFolder, root: repository.root, config };
+    const workflow = { ...(await findWorkflow("change", site)), checks: false };
     const agentless = Boolean(options.adapters?.implementer && options.adapters.reviewer);
     const shift = new Shift(parts, await plan(factory, repository, { workflow, loaded, agentless }), base, {
       actor,
