@@ -1,9 +1,9 @@
 import { defused } from "../core/delivery.js";
 import { finding } from "../core/findings.js";
 import { matcher } from "../core/globs.js";
-import { faults, PhaseFailed } from "../core/report.js";
+import { faults } from "../core/report.js";
 import { statusOf } from "../engine/ownership.js";
-import type { Forge, Pull, PullReview } from "../forge/forge.js";
+import { type Forge, ForgeUnavailable, type Pull, type PullReview } from "../forge/forge.js";
 import { recordDecision } from "../ledger/decisions.js";
 import { getRun } from "../ledger/runs.js";
 import type { Execution } from "../phases/execution.js";
@@ -120,7 +120,6 @@ async function directly(phase: MergePhase, forge: Forge, pull: Pull, turn: strin
   const { refused } = await act(phase, "Merging", () => forge.merge(pull.number, pull.head, commit));
   const after = (await lookAtPull(phase)).pull;
   if (after.state === "merged") return after;
-  await giveTurnBack(execution, turn);
   return keepWaiting(phase, `GitHub has not merged it: ${refused ?? "it gave no reason"}`);
 }
 
@@ -158,7 +157,8 @@ export async function runMerge(execution: Execution): Promise<string> {
     const { forge, remote } = await forgeOf(execution);
     const turn = `merging ${forge.gitUrl} ${deliveryOf(execution).target}`;
     const { mergedAs, head } = await mergedPull(phase, forge, turn).catch(async (error: unknown) => {
-      if (error instanceof PhaseFailed) await giveTurnBack(execution, turn);
+      // With its reply lost, a merge may still be on its way.
+      if (!(error instanceof ForgeUnavailable)) await giveTurnBack(execution, turn);
       throw error;
     });
     await giveTurnBack(execution, turn);

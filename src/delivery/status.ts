@@ -40,7 +40,8 @@ export async function setStatus(
   write: Write,
 ): Promise<void> {
   const row = await write(async (ledger) => {
-    if ((await getThread(ledger, thread))?.status !== changes.status)
+    const { status, subject } = (await getThread(ledger, thread)) ?? {};
+    if (status !== changes.status || subject !== changes.subject)
       await putThread(ledger, thread, { ...changes, shown_at: null });
     return getThread(ledger, thread);
   });

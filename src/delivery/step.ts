@@ -56,7 +56,7 @@ async function backOff(phase: Phase<StepState>, outage: ForgeUnavailable): Promi
   await phase.remember({ outages: outages > MOST_OUTAGES ? 0 : outages });
   if (outages > MOST_OUTAGES) throw outage;
   const pause = Math.min(phase.execution.parts.config.github.poll * 2 ** (outages - 1), LONGEST_BACK_OFF_MS);
-  throw parked(outage.message, outage.until ?? Date.now() + pause);
+  throw parked(outage.message, Math.max(outage.until ?? 0, Date.now() + pause));
 }
 
 /**

@@ -1,9 +1,12 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { join } from "node:path";
 import { expect } from "vitest";
-import { testFactory } from "../support/factory.js";
-import { fakeGitHub } from "../support/fake-github.js";
+import { readText } from "../../src/system/files.js";
+import { testFactory, until } from "../support/factory.js";
+import { fakeGitHub, WEBHOOK_SECRET } from "../support/fake-github.js";
+import { writeFiles } from "../support/scratch.js";
 
 /** The product that is shipped: a service that names its commit, and is sick if value.txt says so. */
 const SERVICE = `
@@ -120,4 +123,63 @@ export function onceAt(github, what, when, action) {
     return action(request);
   };
   return trap;
+}
+
+/** A delivering factory with its intake on and a server running. Unless `webhooks` is false, it hears webhooks. */
+export async function servingFactory(options) {
+  const factory = await deliveringFactory({ ...options, env: { JIDOKA_WEBHOOK_SECRET: WEBHOOK_SECRET } });
+  let server;
+  const statusOf = (number) => factory.github.comments.find((each) => each.number === number && each.by === "operator")?.body;
+  const serving = Object.assign(factory, {
+    statusOf,
+    said: (number, words) =>
+      until(() => statusOf(number)?.includes(words)).catch(() => expect.fail(`${statusOf(number)}\n${server.seen.stderr}`)),
+    async startServer() {
+      server = factory.start(["serve"]);
+      await until(() => server.seen.stderr.includes("Serving"));
+    },
+    async stopServer(signal) {
+      server.child.kill(signal);
+      await server.done;
+    },
+  });
+  await factory.jidoka("intake");
+  await serving.startServer();
+  return serving;
+}
+
+/** What it does depends on value.txt. With `restart`, it waits until the process that started it is dead. */
+const DEPLOY = `
+echo $JIDOKA_COMMIT >> "$HOME/deployed"
+case $(cat value.txt) in
+  fails) echo "token: \${GH_TOKEN-none}, password: $DB_PASSWORD"; exit 3 ;;
+  restart) until [ -e "$HOME/dead" ]; do sleep 0.05; done ;;
+  hangs) sleep 600 ;;
+esac
+echo "{\\"version\\": \\"v1-g$(echo $JIDOKA_COMMIT | cut -c1-8)\\"}" > "$HOME/live"
+`;
+
+/** A factory with no forge, which deploys by a plain command. */
+export async function commandFactory(settings) {
+  const read = (name) => readText(join(factory.home, name)) ?? "";
+  const health = createServer((_, reply) => reply.end(read("live")));
+  await once(health.listen(0, "127.0.0.1"), "listening");
+  const deploy = { run: "sh deploy.sh", health: `http://127.0.0.1:${health.address().port}/`, grace: "50ms", ...settings };
+  const factory = testFactory({
+    files: { ...FILES, "deploy.sh": DEPLOY },
+    config: { deploy, github: { poll: "20ms" } },
+    env: { GH_TOKEN: "made-up-token", DB_PASSWORD: "made-up-password" },
+  });
+  const dispose = factory[Symbol.asyncDispose];
+  const deployed = () => read("deployed").split("\n").filter(Boolean);
+  return Object.assign(factory, {
+    deployed,
+    async deployAndDie() {
+      const { child, done } = factory.start(["deploy"]);
+      await until(() => deployed().length > 0);
+      child.kill("SIGKILL");
+      return done.finally(() => writeFiles(factory.home, { dead: "" }));
+    },
+    [Symbol.asyncDispose]: () => dispose().finally(() => health.close()),
+  });
 }

@@ -114,7 +114,8 @@ export function describeApi(ids) {
       }
       const schema = bodySchema(route.requestBody);
       if (schema && (body || route.requestBody.required)) faults.push(...faultsIn(schema, body, "body"));
-      const unknown = Object.keys(body ?? {}).filter((key) => !resolve(schema)?.properties?.[key]);
+      const fields = resolve(schema?.anyOf?.[0] ?? schema)?.properties;
+      const unknown = Object.keys(body ?? {}).filter((key) => !fields?.[key]);
       faults.push(...unknown.map((key) => `unknown field ${key}`));
       return { route, parameters, faults: faults.map((fault) => `${route.id} request: ${fault}`) };
     },

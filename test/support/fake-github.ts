@@ -145,8 +145,9 @@ export async function fakeGitHub() {
       const reply = api.reply(route, status, value);
       faults.push(...reply.faults);
       if (request.method !== "GET" || status !== 200) return new Answer(status, reply.value, headers);
+      // A test's own small pages do not look full to a client, so for those the link counts as content.
       const etag = `W/"${createHash("sha1")
-        .update(JSON.stringify([reply.value, headers]))
+        .update(JSON.stringify([reply.value, github.pageSize < 100 && headers]))
         .digest("hex")}"`;
       return request.headers["if-none-match"] === etag
         ? new Answer(304)

@@ -9,7 +9,7 @@ import type { Phase } from "../../phases/phase.js";
 import { act, forgeOf, keepWaiting, park, runStep, type StepState } from "../step.js";
 import type { Deployer } from "./deployers.js";
 import { confirms, probe, runningCommit } from "./health.js";
-import { changeDeployment, deployerFor, type DeploymentRow, deploymentsIn, reconcile } from "./records.js";
+import { changeDeployment, deployerFor, type DeploymentRow, deploymentsIn, forgetOlder, reconcile } from "./records.js";
 
 /** A deployment is looked at more often than CI, since a bad one is live meanwhile. */
 const LOOK_MS = 2000;
@@ -72,10 +72,10 @@ async function verdictOn(phase: DeployPhase, deployer: Deployer, row: Deployment
   return { healthy: false, evidence: `${reported ? "" : "It never reported an outcome. "}${health.evidence}` };
 }
 
-/** Takes one deployment to its verdict. Unless `after` makes it a rollback, it never replaces a newer commit. */
-async function carryOut(phase: DeployPhase, settings: DeploySettings, revision: string, after?: string) {
+/** Takes one deployment to its verdict. With `bad` it is a rollback. It never replaces a newer, healthy commit. */
+async function carryOut(phase: DeployPhase, settings: DeploySettings, revision: string, bad?: DeploymentRow) {
   const { parts } = phase.execution;
-  let row = await claim(phase, settings, revision, after);
+  let row = await claim(phase, settings, revision, bad?.id);
   const change = async (changes: Partial<DeploymentRow>) => {
     await parts.journal.write((ledger) => changeDeployment(ledger, row.id, changes));
     return (row = { ...row, ...changes });
@@ -84,17 +84,19 @@ async function carryOut(phase: DeployPhase, settings: DeploySettings, revision: 
   const deployer = await deployerFor(parts, row);
   if (!(await deployer.look())) {
     if (await deployer.occupied()) await keepWaiting(phase, `Another deployment to ${row.environment} is under way.`);
-    const { commit: previous = null, running } = after ? {} : await healthyCommit(phase.execution, settings);
-    // The same commit is deployed again only if it is no longer up.
-    if (previous && (running || previous !== revision) && (await isAncestor(parts.repository, revision, previous)))
-      return change({ status: "superseded", previous, holds: null });
-    await change({ previous: previous === revision ? null : previous, started_at: Date.now() });
+    const { commit: healthy = null, running } = await healthyCommit(phase.execution, settings);
+    // A rollback goes behind the bad commit alone. The same commit is deployed again only if it is no longer up.
+    const newest = bad?.revision ?? revision;
+    if (healthy === newest ? running && !bad : healthy && (await isAncestor(parts.repository, newest, healthy)))
+      return change({ status: "superseded", previous: healthy, holds: null });
+    await change({ previous: bad || healthy === revision ? null : healthy, started_at: Date.now() });
     await act(phase, `Deploying ${short(revision)} to ${row.environment}`, deployer.start);
   }
   const verdict = await verdictOn(phase, deployer, row, settings);
   const [{ healthy }, evidence] = [verdict, parts.redactor.text(verdict.evidence)];
   const outcome = { state: healthy ? ("success" as const) : ("failure" as const), description: evidence };
   await act(phase, healthy ? "It is healthy" : "It is not healthy", () => deployer.settle(outcome));
+  if (healthy) await forgetOlder(parts, row);
   return change({
     status: healthy ? "healthy" : "failed",
     evidence,
@@ -102,7 +104,7 @@ async function carryOut(phase: DeployPhase, settings: DeploySettings, revision: 
   });
 }
 
-function runDeployment(execution: Execution, name: string, ...wanted: [DeploySettings, string, string?]) {
+function runDeployment(execution: Execution, name: string, ...wanted: [DeploySettings, string, DeploymentRow?]) {
   const describe = ({ status, revision }: DeploymentRow) => ({
     summary: `${short(revision)} ${status}`,
     passed: status !== "failed",
@@ -112,12 +114,14 @@ function runDeployment(execution: Execution, name: string, ...wanted: [DeploySet
 
 async function recover(execution: Execution, settings: DeploySettings, bad: DeploymentRow): Promise<Report> {
   const { id, revision, previous, environment, evidence } = bad;
-  const back = previous ? await runDeployment(execution, "roll back", settings, previous, id) : undefined;
-  const rolledBack = !back
-    ? "There is no earlier healthy commit to roll back to."
-    : back.status === "healthy"
-      ? `It was rolled back to ${short(back.revision)}.`
-      : `The rollback to ${short(back.revision)} failed too, so ${environment} needs a person now.`;
+  const back = previous ? await runDeployment(execution, "roll back", settings, previous, bad) : undefined;
+  const endings = {
+    healthy: `It was rolled back to ${short(previous ?? "")}.`,
+    superseded: "A newer commit has since become healthy there, so nothing was rolled back.",
+    failed: `The rollback to ${short(previous ?? "")} failed too, so ${environment} needs a person now.`,
+    none: "There is no earlier healthy commit to roll back to.",
+  };
+  const rolledBack = endings[!back || back.status === "running" ? "none" : back.status];
   const what = `The deployment of ${short(revision)} to ${environment} failed. ${rolledBack}`;
   const task = `Mend the failed deployment of ${short(revision)}\n\n${what}\n\n${fenced(evidence)}`;
   const opened = await runStep(execution, { name: "open work", describe: String }, (phase) =>

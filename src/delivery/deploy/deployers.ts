@@ -67,9 +67,11 @@ async function onForge({ repository, redactor }: Site, { id, commit, settings }:
   };
 }
 
+export const deploymentFolder = (stateFolder: string, id: string): string => join(stateFolder, "deployments", id);
+
 /** A plain command, run on this machine in a copy of the commit's files. */
 function byCommand({ repository, redactor, stateFolder }: Site, { id, commit, settings }: Wanted): Deployer {
-  const folder = join(stateFolder, "deployments", id);
+  const folder = deploymentFolder(stateFolder, id);
   const [tree, output] = [join(folder, "tree"), join(folder, "output")];
   return {
     async look() {

@@ -3,8 +3,11 @@ import type { DeploySettings } from "../../config/delivery.js";
 import { statusOf } from "../../engine/ownership.js";
 import { getRun } from "../../ledger/runs.js";
 import type { Ledger, Tables } from "../../ledger/tables.js";
-import { deployerOf, type Site } from "./deployers.js";
+import { remove } from "../../system/files.js";
+import { deployerOf, deploymentFolder, type Site } from "./deployers.js";
 import { confirms, probe } from "./health.js";
+
+const FOLDERS_KEPT = 3;
 
 export type DeploymentRow = Selectable<Tables["deployments"]>;
 
@@ -16,6 +19,18 @@ export async function changeDeployment(ledger: Ledger, id: string, changes: Upda
 
 export const deployerFor = (site: Site, { id, revision, settings }: DeploymentRow) =>
   deployerOf(site, { id, commit: revision, settings: JSON.parse(settings) as DeploySettings });
+
+/** Removes the files of an environment's deployments, but for the latest few: a service may run from its own. */
+export async function forgetOlder({ ledger, stateFolder }: Site & { ledger: Ledger }, row: DeploymentRow) {
+  const rows = await deploymentsIn(ledger)
+    .where("repository", "=", row.repository)
+    .where("environment", "=", row.environment)
+    .where("status", "!=", "superseded")
+    .orderBy("started_at", "desc")
+    .limit(100)
+    .execute();
+  for (const { id } of rows.slice(FOLDERS_KEPT)) remove(deploymentFolder(stateFolder, id));
+}
 
 /**
  * Frees an environment from a deployment whose run was cancelled, or died and was not resumed. Once its time is up,

@@ -1,5 +1,5 @@
 import type { CiCheck, Forge } from "../forge.js";
-import { type Client, unless } from "./client.js";
+import { type Client, PAGE, unless } from "./client.js";
 import type { Place } from "./issues.js";
 
 /** Any other conclusion, a cancelled run and one of a kind unknown here too, is a failure. */
@@ -9,7 +9,7 @@ const STATUSES: Record<string, CiCheck["state"]> = { success: "passed", pending:
 const lines = (...texts: (string | null | undefined)[]) => texts.filter(Boolean).join("\n");
 
 export function checksOn(client: Client, place: Place) {
-  const paged = { ...place, per_page: 100 };
+  const paged = { ...place, per_page: PAGE };
 
   async function jobLog(job_id: number): Promise<string> {
     const reply = await client

@@ -9,6 +9,9 @@ import type { Address } from "../address.js";
 import type { Credentials } from "../credentials.js";
 import { ForgeUnavailable } from "../forge.js";
 
+/** The most that GitHub gives in a page. */
+export const PAGE = 100;
+
 const REQUEST_TIMEOUT_MS = 60_000;
 const CACHED_REPLIES = 500;
 const NOT_RETRIED = [400, 401, 403, 404, 405, 409, 410, 422, 429, 451];
@@ -81,7 +84,10 @@ function octokitFor({ api, hosted }: Address, auth: object): Octokit & { paginat
       // Octokit hands on a body that was cut short as text.
       if (typeof reply.data !== "object" && !url.endsWith("/logs")) throw new Error("an empty or broken reply");
       if (replies.size >= CACHED_REPLIES) replies.clear();
-      if (reply.headers.etag && typeof reply.data === "object") replies.set(url, structuredClone(reply));
+      // An ETag stands for a page's content, so that of a full last page would hide the page that comes after it.
+      const full = Array.isArray(reply.data) && reply.data.length >= PAGE && !reply.headers.link?.includes('"next"');
+      if (reply.headers.etag && typeof reply.data === "object" && !full) replies.set(url, structuredClone(reply));
+      else replies.delete(url);
       return reply;
     } catch (error) {
       const { status = 500 } = error as Failure;

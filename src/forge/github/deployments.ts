@@ -1,6 +1,6 @@
 import { headline } from "../../core/text.js";
 import { type Deployment, type DeploymentState, type Forge, ForgeUnavailable } from "../forge.js";
-import type { Client } from "./client.js";
+import { type Client, PAGE } from "./client.js";
 import type { Place } from "./issues.js";
 
 /** An `inactive` deployment is over: a later one has taken its place. */
@@ -19,7 +19,7 @@ function deploymentOf(reply: { id: number | bigint; sha: string; payload: unknow
 export function deploymentsOn(client: Client, place: Place) {
   return {
     async deployments(environment) {
-      const listed = { ...place, environment, per_page: 100 };
+      const listed = { ...place, environment, per_page: PAGE };
       return (await client.request("GET /repos/{owner}/{repo}/deployments", listed)).data.map(deploymentOf);
     },
     async createDeployment({ environment, commit: ref, mark }) {
@@ -32,7 +32,7 @@ export function deploymentsOn(client: Client, place: Place) {
     },
     async deploymentState(deployment_id) {
       const route = "GET /repos/{owner}/{repo}/deployments/{deployment_id}/statuses";
-      const all = await client.paginate(route, { ...place, deployment_id, per_page: 100 });
+      const all = await client.paginate(route, { ...place, deployment_id, per_page: PAGE });
       const [latest] = all.toSorted((a, b) => Number(b.id) - Number(a.id));
       return { state: STATES[latest?.state ?? ""] ?? "in_progress", description: latest?.description ?? "" };
     },

@@ -1,5 +1,5 @@
 import type { Author, Comment, Forge, Issue } from "../forge.js";
-import { type Client, query, unless } from "./client.js";
+import { type Client, PAGE, query, unless } from "./client.js";
 
 export interface Place {
   owner: string;
@@ -48,7 +48,7 @@ const LAST_EDITED = `query ($owner: String!, $repo: String!, $number: Int!) {
 }`;
 
 export function issuesOn(client: Client, place: Place) {
-  const paged = { ...place, per_page: 100 };
+  const paged = { ...place, per_page: PAGE };
   const eventsOf = (issue_number: number) =>
     client.paginate("GET /repos/{owner}/{repo}/issues/{issue_number}/events", { ...paged, issue_number });
   return {

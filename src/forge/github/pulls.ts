@@ -1,5 +1,5 @@
 import type { Forge, Pull, PullReview } from "../forge.js";
-import { type Client, query, Refusal } from "./client.js";
+import { type Client, PAGE, query, Refusal } from "./client.js";
 import { authorOf, type Place } from "./issues.js";
 
 interface PullReply {
@@ -58,7 +58,7 @@ const outcomeOf = (asking: Promise<unknown>) =>
   );
 
 export function pullsOn(client: Client, place: Place) {
-  const paged = { ...place, per_page: 100 };
+  const paged = { ...place, per_page: PAGE };
   type Queue = { repository: { pullRequest: { id: string; isMergeQueueEnabled: boolean; isInMergeQueue: boolean } } };
   const queueOf = async (number: number) =>
     (await query<Queue>(client, QUEUE, { ...place, number })).repository.pullRequest;
