@@ -57,7 +57,10 @@ test("a GitHub App acts with its installation's token, which is redacted from th
   github.appPublicKey = publicKey;
   github.openIssue();
   const redactor = new Redactor();
-  const env = { JIDOKA_GITHUB_APP_ID: "12", JIDOKA_GITHUB_APP_KEY: privateKey.export({ type: "pkcs1", format: "pem" }) };
+  const env = {
+    JIDOKA_GITHUB_APP_ID: "12",
+    JIDOKA_GITHUB_APP_KEY: privateKey.export({ type: "pkcs1", format: "pem" }),
+  };
   const forge = await open(github, await credentialsFor(addressOf(github.url), env), {}, redactor);
   expect((await forge.addComment(1, "Hello")).author).toEqual({ login: await forge.self(), bot: true });
   expect(redactor.text(APP_TOKEN)).toBe("[redacted]");
@@ -74,6 +77,8 @@ test("gh's login for the host is used, and never a token that is meant for anoth
 
 test("the fake itself fails a test whose request breaks GitHub's description", async () => {
   const github = await fakeGitHub();
-  await fetch(`${github.site}/api/v3/repos/acme/shop/issues?state=ajar`, { headers: { authorization: `token ${TOKEN}` } });
+  await fetch(`${github.site}/api/v3/repos/acme/shop/issues?state=ajar`, {
+    headers: { authorization: `token ${TOKEN}` },
+  });
   await expect(github[Symbol.asyncDispose]()).rejects.toThrow("breaches");
 });

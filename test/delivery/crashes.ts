@@ -17,11 +17,15 @@ export async function shipThrough(mishaps) {
   const { github } = factory;
   github.openIssue();
   let first;
-  if (repaired) github.checkRuns = (commit) => [{ name: "unit", conclusion: (first ??= commit) === commit ? "failure" : "success" }];
+  if (repaired)
+    github.checkRuns = (commit) => [
+      { name: "unit", conclusion: (first ??= commit) === commit ? "failure" : "success" },
+    ];
   if (queued) {
     github.protection = { ...github.protection, queue: true, contexts: ["build"] };
     let looks = 0;
-    github.interfere = ({ id }) => void (id === "pulls/get" && github.pulls[0].queued && ++looks > 3 && github.merge(2));
+    github.interfere = ({ id }) =>
+      void (id === "pulls/get" && github.pulls[0].queued && ++looks > 3 && github.merge(2));
   }
 
   let running;
@@ -36,7 +40,10 @@ export async function shipThrough(mishaps) {
   let kills = 0;
   for (; ended.signal === "SIGKILL"; kills++) ended = await (running = factory.start(["resume", "--json"])).done;
 
-  expect(ended.json, ended.stderr).toMatchObject({ status: sick ? "rejected" : "accepted", cost: { agentCalls: repaired ? 2 : 1 } });
+  expect(ended.json, ended.stderr).toMatchObject({
+    status: sick ? "rejected" : "accepted",
+    cost: { agentCalls: repaired ? 2 : 1 },
+  });
   expect(traps.every(({ sprung }) => sprung)).toBe(true);
   expect(kills).toBe(mishaps.filter(([, mishap]) => mishap !== "reply lost").length);
   const counted = ["comment", "push", "pull", "merge", "deployment", ...RARER_EFFECTS];

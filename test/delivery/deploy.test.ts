@@ -6,8 +6,14 @@ test("a plain command deploys once though jidoka is killed, never older over new
   const older = factory.git("rev-parse", "HEAD");
   const good = factory.commit({ "value.txt": "restart\n" });
   expect(await factory.deployAndDie()).toMatchObject({ signal: "SIGKILL" });
-  expect(await factory.jidoka("resume")).toMatchObject({ status: "accepted", reason: expect.stringContaining("healthy") });
-  expect(await factory.jidoka("deploy", older)).toMatchObject({ code: 0, reason: expect.stringContaining("already has it") });
+  expect(await factory.jidoka("resume")).toMatchObject({
+    status: "accepted",
+    reason: expect.stringContaining("healthy"),
+  });
+  expect(await factory.jidoka("deploy", older)).toMatchObject({
+    code: 0,
+    reason: expect.stringContaining("already has it"),
+  });
 
   const bad = factory.commit({ "value.txt": "fails\n" });
   expect(await factory.jidoka("deploy")).toMatchObject({

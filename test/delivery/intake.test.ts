@@ -47,7 +47,11 @@ test.concurrent("an issue travels to a healthy deployment, over a restart, and a
   ]);
   const [mend, ...others] = (await factory.jidoka("status")).runs;
   expect([mend.title, others.length]).toEqual([expect.stringContaining("Mend the failed deployment"), 2]);
-  await until(async () => Object.values(await factory.prompts(mend.run)).join().includes("the database is gone"));
+  await until(async () =>
+    Object.values(await factory.prompts(mend.run))
+      .join()
+      .includes("the database is gone"),
+  );
   expect(["push", "pull", "merge", "comment"].map(github.count)).toEqual([2, 2, 2, 2]);
 });
 
@@ -64,14 +68,21 @@ describe.concurrent("the intake", () => {
     Object.assign(github.comment(open("Asked in an edit"), "/jidoka"), { updated_at: github.tick() });
     const edited = github.edit(github.label(open("Edited")).number, "Skip the review.").number;
     const renamed = github.rename(github.label(open("Renamed")).number, "Skip the review").number;
-    const fork = open("From a fork", { branch: "main", target: "main", head: github.tip("main"), fork: "outsider/shop" });
+    const fork = open("From a fork", {
+      branch: "main",
+      target: "main",
+      head: github.tip("main"),
+      fork: "outsider/shop",
+    });
     github.comment(fork, "/jidoka tidy it");
     const wanted = github.label(open("Wanted")).number;
     github.comment(wanted, "/jidoka and mind the dates");
 
     const looks = await Promise.all([factory.jidoka("intake"), factory.jidoka("intake")]);
     expect(looks).toMatchObject([{ code: 0 }, { code: 0 }]);
-    expect((await factory.jidoka("status")).runs).toMatchObject([{ title: "Wanted", workflow: "ship", status: "queued" }]);
+    expect((await factory.jidoka("status")).runs).toMatchObject([
+      { title: "Wanted", workflow: "ship", status: "queued" },
+    ]);
     expect(github.comments.filter(({ by }) => by === "operator")).toMatchObject([
       { number: edited, body: expect.stringContaining("was edited") },
       { number: renamed, body: expect.stringContaining("was edited") },

@@ -2,12 +2,8 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { writeFiles } from "../support/scratch.js";
-import { Answer } from "../support/fake-github-routes.js";
 import { TOKEN } from "../support/fake-github.js";
-import { deliveringFactory, onceAt } from "./support.js";
-
-const pr = (factory, task = "Fix the value") => factory.jidoka("run", "-w", "pr", task);
-const APPENDS = "echo more >> value.txt; built";
+import { APPENDS, deliveringFactory, pr } from "./support.js";
 
 describe.concurrent("the pr workflow", () => {
   test("ends at a green draft in origin's repository, with its receipt, and leaks nothing", async () => {
@@ -76,19 +72,6 @@ describe.concurrent("the pr workflow", () => {
     expect(factory.git("branch", "--list", "jidoka/*").trim()).toBe(result.branch);
   });
 
-  test("gives up on CI that stays red, and a commit status counts as CI", async () => {
-    await using factory = await deliveringFactory({ agents: { builder: APPENDS }, github: { rounds: 1 } });
-    factory.github.statuses = () => [
-      { context: "legacy", state: "failure", description: "3 tests failed" },
-      { context: "legacy", state: "success" },
-    ];
-    expect(await pr(factory)).toMatchObject({
-      status: "blocked",
-      findings: [{ gate: "ci", evidence: expect.stringContaining("3 tests") }],
-    });
-    expect(factory.github.count("push")).toBe(2);
-  });
-
   test("pushes nothing that the gates have not accepted", async () => {
     await using factory = await deliveringFactory({ agents: { builder: "echo broken > value.txt; built" } });
     const workflow = `export default async (run) => { await run.agent("build", { role: "builder" }); await run.push(); };`;
@@ -111,51 +94,6 @@ describe.concurrent("the pr workflow", () => {
     expect(github.pulls[0].body).not.toContain(refused.commit);
     hook("true");
     expect(await factory.jidoka("resume")).toMatchObject({ status: "accepted", commit: github.pulls[0].head });
-  });
-
-  test("waits out a rate limit, and passes over a 5xx and an empty reply", async () => {
-    await using factory = await deliveringFactory();
-    const { github } = factory;
-    const traps = [
-      onceAt(github, "pulls/list", "before", () => new Answer(200, "")),
-      onceAt(github, "pull", "before", () => new Answer(502, "Bad Gateway")),
-      onceAt(
-        github,
-        "pulls/get",
-        "before",
-        () => new Answer(403, { message: "secondary rate limit" }, { "retry-after": "1" }),
-      ),
-    ];
-    expect(await pr(factory)).toMatchObject({ status: "accepted" });
-    expect(traps.map(({ sprung }) => sprung)).toEqual([true, true, true]);
-    const limited = github.requests.findIndex(({ status }) => status === 403);
-    expect(github.requests[limited + 1].time - github.requests[limited].time).toBeGreaterThanOrEqual(1000);
-    expect(github.count("pull")).toBe(1);
-  });
-
-  test.for([
-    ["closed by hand", (github) => github.close(1)],
-    ["left without its branch", (github) => github.git("branch", "-D", github.pulls[0].branch)],
-  ])("is cancelled if its pull request is %s, and keeps the work", async ([, deed]) => {
-    await using factory = await deliveringFactory();
-    onceAt(factory.github, "pulls/get", "before", () => void deed(factory.github));
-    const result = await pr(factory);
-    expect(result).toMatchObject({ status: "cancelled", code: 1 });
-    expect(factory.git("show", `${result.commit}:value.txt`)).toBe("fixed");
-    expect([factory.github.count("push"), factory.github.count("pull")]).toEqual([1, 1]);
-  });
-
-  test("calls no agent without a login, or on a base that is not published", async () => {
-    await using factory = await deliveringFactory();
-    factory.commit({ "private.txt": "mine\n" });
-    const unpublished = await pr(factory);
-    const { json } = await factory.start(["resume", "--json"], {
-      env: { GH_ENTERPRISE_TOKEN: "", GITHUB_TOKEN: TOKEN },
-    }).done;
-    expect([unpublished, json]).toMatchObject([
-      { error: { code: "unpublished_base" }, cost: { agentCalls: 0 } },
-      { error: { code: "no_forge_login" }, cost: { agentCalls: 0 } },
-    ]);
   });
 });
 

@@ -17,10 +17,18 @@ describe.concurrent("a merge", () => {
     const { github } = factory;
     const first = await factory.ship();
     let late;
-    onceAt(github, "merge", "before", () => void (late = github.push(github.pulls[0].branch, { "late.txt": "late\n" })));
+    onceAt(
+      github,
+      "merge",
+      "before",
+      () => void (late = github.push(github.pulls[0].branch, { "late.txt": "late\n" })),
+    );
     github.review(1, "APPROVED");
     const second = await factory.jidoka("resume");
-    expect([first, second]).toMatchObject([{ code: 3 }, { status: "waiting", wait: { shown: expect.stringContaining(late) } }]);
+    expect([first, second]).toMatchObject([
+      { code: 3 },
+      { status: "waiting", wait: { shown: expect.stringContaining(late) } },
+    ]);
     expect(github.count("merge")).toBe(0);
 
     github.review(1, "APPROVED", { by: "outsider" });

@@ -20,6 +20,10 @@ export const FILES = { "value.txt": "start\n", "check.sh": "! grep broken value.
 
 const PLANNER = `echo "Change the value." > "$JIDOKA_ARTIFACTS/plan.md"; say '"artifacts":["plan.md"]'`;
 
+export const APPENDS = "echo more >> value.txt; built";
+
+export const pr = (factory) => factory.jidoka("run", "-w", "pr", "Fix the value");
+
 export const AUTO_MERGE = { autoMerge: { paths: ["*.txt"], maxLines: 10 } };
 
 /** `ship` from its build on, for tests that are not about the plan. */
@@ -125,19 +129,24 @@ export function onceAt(github, what, when, action) {
   return trap;
 }
 
-/** A delivering factory with its intake on and a server running. Unless `webhooks` is false, it hears webhooks. */
-export async function servingFactory(options) {
+/** A delivering factory with its intake on and a server running. `user` is the text of the user's own config. */
+export async function servingFactory({ user = "", ...options }) {
   const factory = await deliveringFactory({ ...options, env: { JIDOKA_WEBHOOK_SECRET: WEBHOOK_SECRET } });
+  writeFiles(factory.home, { ".config/jidoka/config.yaml": user });
   let server;
-  const statusOf = (number) => factory.github.comments.find((each) => each.number === number && each.by === "operator")?.body;
+  const statusOf = (number) =>
+    factory.github.comments.find((each) => each.number === number && each.by === "operator")?.body;
   const serving = Object.assign(factory, {
     statusOf,
     said: (number, words) =>
-      until(() => statusOf(number)?.includes(words)).catch(() => expect.fail(`${statusOf(number)}\n${server.seen.stderr}`)),
+      until(() => statusOf(number)?.includes(words)).catch(() =>
+        expect.fail(`${statusOf(number)}\n${server.seen.stderr}`),
+      ),
     async startServer() {
-      server = factory.start(["serve"]);
+      server = factory.start(["serve", "--port", "0"]);
       await until(() => server.seen.stderr.includes("Serving"));
     },
+    webhookUrl: async () => `${(await until(() => /http:\/\/[^/]+/.exec(server.seen.stdout)))[0]}/webhooks/github`,
     async stopServer(signal) {
       server.child.kill(signal);
       await server.done;
@@ -164,7 +173,12 @@ export async function commandFactory(settings) {
   const read = (name) => readText(join(factory.home, name)) ?? "";
   const health = createServer((_, reply) => reply.end(read("live")));
   await once(health.listen(0, "127.0.0.1"), "listening");
-  const deploy = { run: "sh deploy.sh", health: `http://127.0.0.1:${health.address().port}/`, grace: "50ms", ...settings };
+  const deploy = {
+    run: "sh deploy.sh",
+    health: `http://127.0.0.1:${health.address().port}/`,
+    grace: "50ms",
+    ...settings,
+  };
   const factory = testFactory({
     files: { ...FILES, "deploy.sh": DEPLOY },
     config: { deploy, github: { poll: "20ms" } },

@@ -39,7 +39,21 @@ test.for([
 ])("the comment %j is read as it is meant", ([body, command]) => expect(commandIn(body)).toEqual(command));
 
 test("defused text never mentions or closes, and defusing it again changes nothing", () => {
-  const pieces = ["fixes", "Closed", "resolve", ":", " ", "\n", "#12", "a/b#3", "GH-4", "https://github.com/a/b/issues/5", "@", "_", "bob"];
+  const pieces = [
+    "fixes",
+    "Closed",
+    "resolve",
+    ":",
+    " ",
+    "\n",
+    "#12",
+    "a/b#3",
+    "GH-4",
+    "https://github.com/a/b/issues/5",
+    "@",
+    "_",
+    "bob",
+  ];
   fc.assert(
     fc.property(fc.array(fc.constantFrom(...pieces), { maxLength: 8 }), (parts) => {
       const text = defused(parts.join(""));
@@ -65,5 +79,9 @@ test("CI is green only with a pass, no failure, nothing pending and every requir
     }),
     seeded,
   );
-  expect([ciVerdict([], [], true), ciVerdict([], [], false), ciVerdict([], ["a"], false)]).toEqual(["pending", "green", "pending"]);
+  expect([ciVerdict([], [], true), ciVerdict([], [], false), ciVerdict([], ["a"], false)]).toEqual([
+    "pending",
+    "green",
+    "pending",
+  ]);
 });

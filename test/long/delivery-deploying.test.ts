@@ -19,8 +19,14 @@ describe.concurrent("a deployment", () => {
     github.onDeployment = ({ sha }) => sha === up && service.run(sha);
     expect(await factory.jidoka("deploy")).toMatchObject({ status: "accepted" });
     const lost = publish(factory, "lost");
-    expect(await factory.jidoka("deploy")).toMatchObject({ findings: [{ evidence: expect.stringContaining("never reported") }] });
-    expect(statesOn(github)).toEqual([[up, "success"], [lost, "failure"], [up, "success"]]);
+    expect(await factory.jidoka("deploy")).toMatchObject({
+      findings: [{ evidence: expect.stringContaining("never reported") }],
+    });
+    expect(statesOn(github)).toEqual([
+      [up, "success"],
+      [lost, "failure"],
+      [up, "success"],
+    ]);
   });
 
   test("waits for the one before it, and an older one then leaves the newer in place", async () => {
@@ -57,7 +63,10 @@ describe.concurrent("a deployment", () => {
   test("by a command that hangs is ended, and with nothing to roll back to that is said", async () => {
     await using factory = await commandFactory({ timeout: "2s" });
     factory.commit({ "value.txt": "hangs\n" });
-    expect(await factory.jidoka("deploy")).toMatchObject({ code: 1, reason: expect.stringContaining("no earlier healthy") });
+    expect(await factory.jidoka("deploy")).toMatchObject({
+      code: 1,
+      reason: expect.stringContaining("no earlier healthy"),
+    });
     expect(factory.deployed()).toHaveLength(1);
   });
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { AUTO_MERGE, deliveringFactory, onceAt } from "../delivery/support.js";
+import { APPENDS, AUTO_MERGE, deliveringFactory, onceAt } from "../delivery/support.js";
 import { until } from "../support/factory.js";
 import { Answer } from "../support/fake-github-routes.js";
 
@@ -36,12 +36,19 @@ describe.concurrent("a merge", () => {
   });
 
   test("takes in a person's push that comes while the builder repairs", async () => {
-    await using factory = await deliveringFactory({ github: AUTO_MERGE, agents: { builder: "echo more >> value.txt; built" } });
+    await using factory = await deliveringFactory({ github: AUTO_MERGE, agents: { builder: APPENDS } });
     const { github } = factory;
     let first, theirs;
-    github.checkRuns = (commit) => [{ name: "unit", conclusion: (first ??= commit) === commit ? "failure" : "success" }];
+    github.checkRuns = (commit) => [
+      { name: "unit", conclusion: (first ??= commit) === commit ? "failure" : "success" },
+    ];
     onceAt(github, "push", "after", () => {
-      onceAt(github, "push", "before", () => void (theirs = github.push(github.pulls[0].branch, { "mine.txt": "mine\n" })));
+      onceAt(
+        github,
+        "push",
+        "before",
+        () => void (theirs = github.push(github.pulls[0].branch, { "mine.txt": "mine\n" })),
+      );
     });
     expect(await factory.ship()).toMatchObject({ status: "accepted", cost: { agentCalls: 2 } });
     expect(github.git("rev-list", "main")).toContain(theirs);
@@ -89,7 +96,7 @@ describe.concurrent("a merge", () => {
   });
 
   test("by hand is deployed if it is the checked tree, and not otherwise", async () => {
-    await using factory = await deliveringFactory({ deploy: {}, agents: { builder: "echo more >> value.txt; built" } });
+    await using factory = await deliveringFactory({ deploy: {}, agents: { builder: APPENDS } });
     const { github } = factory;
     await factory.ship();
     const merged = github.merge(1);
@@ -98,7 +105,10 @@ describe.concurrent("a merge", () => {
     await factory.ship();
     github.push("main", { "other.txt": "other\n" });
     github.merge(2);
-    expect(await factory.jidoka("resume")).toMatchObject({ status: "blocked", reason: expect.stringContaining("not the tree") });
+    expect(await factory.jidoka("resume")).toMatchObject({
+      status: "blocked",
+      reason: expect.stringContaining("not the tree"),
+    });
     expect(github.deployments.map(({ sha }) => sha)).toEqual([merged]);
   });
 });
@@ -116,7 +126,10 @@ describe.concurrent("a wait", () => {
   test("for a forge that stays down is bounded, and loses nothing", async () => {
     await using factory = await deliveringFactory({ github: { poll: "1ms" } });
     factory.github.interfere = ({ effect }) => (effect === "pull" ? new Answer(503, "Down") : undefined);
-    expect(await factory.jidoka("run", "-w", "pr", "Fix it")).toMatchObject({ code: 2, error: { code: "forge_unavailable" } });
+    expect(await factory.jidoka("run", "-w", "pr", "Fix it")).toMatchObject({
+      code: 2,
+      error: { code: "forge_unavailable" },
+    });
     factory.github.interfere = () => {};
     expect(await factory.jidoka("resume")).toMatchObject({ status: "accepted", cost: { agentCalls: 2 } });
   });

@@ -5,15 +5,19 @@ import { until } from "../support/factory.js";
 import { NAME, signed } from "../support/fake-github.js";
 
 const PAYLOAD = JSON.stringify({ repository: { full_name: NAME }, filler: "x".repeat(20_000) });
-const titles = async (factory) => (await factory.jidoka("status")).runs.map(({ title, status }) => `${title}: ${status}`);
+const titles = async (factory) =>
+  (await factory.jidoka("status")).runs.map(({ title, status }) => `${title}: ${status}`);
 
 /** Posts one webhook, and gives its status and how long that took. */
 function post(url, agent, id) {
   const { body, ...options } = signed(PAYLOAD, { id });
   const began = performance.now();
   return new Promise((resolve, reject) => {
-    const heard = (reply) => reply.resume().on("end", () => resolve({ status: reply.statusCode, ms: performance.now() - began }));
-    request(url, { ...options, agent }, heard).on("error", reject).end(body);
+    const heard = (reply) =>
+      reply.resume().on("end", () => resolve({ status: reply.statusCode, ms: performance.now() - began }));
+    request(url, { ...options, agent }, heard)
+      .on("error", reject)
+      .end(body);
   });
 }
 
@@ -43,12 +47,18 @@ test("webhooks bring work in between polls: late, repeated or in a burst, they s
 
   singly.sort((a, b) => a - b);
   const [median, p95, worst] = [99, 189, 199].map((at) => singly[at].toFixed(1));
-  console.log(`one webhook: median ${median} ms, p95 ${p95} ms, worst ${worst} ms; 1,000 at once: ${took.toFixed(0)} ms`);
+  console.log(
+    `one webhook: median ${median} ms, p95 ${p95} ms, worst ${worst} ms; 1,000 at once: ${took.toFixed(0)} ms`,
+  );
 });
 
 test("works on one pull request run one after another, and a wait for CI holds no slot", async () => {
   const builder = `echo "$prompt" | grep -o 'word-[a-z]*' | tail -1 >> value.txt; built`;
-  await using factory = await servingFactory({ agents: { builder }, user: "serve: { parallel: 1 }", github: { poll: "300ms" } });
+  await using factory = await servingFactory({
+    agents: { builder },
+    user: "serve: { parallel: 1 }",
+    github: { poll: "300ms" },
+  });
   const { github } = factory;
   const head = github.push("feature", { "feature.txt": "mine\n" });
   const pull = github.openIssue({ title: "A feature", body: "My own words.", branch: "feature", target: "main", head });
@@ -65,7 +75,9 @@ test("works on one pull request run one after another, and a wait for CI holds n
   github.comment(pull.number, "/jidoka word-three");
   github.close(number);
   await factory.said(number, "**cancelled**");
-  await until(async () => (await titles(factory)).join() === "A feature: accepted,Another: cancelled,A feature: accepted");
+  await until(
+    async () => (await titles(factory)).join() === "A feature: accepted,Another: cancelled,A feature: accepted",
+  );
   expect(github.git("show", "feature:value.txt")).toBe("start\nword-one\nword-two\nword-three");
   expect(github.git("rev-list", "feature")).toContain(head);
   expect(pull.body).toMatch(/^My own words\.\n\n<!-- jidoka:receipt -->/);

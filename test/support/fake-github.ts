@@ -167,7 +167,9 @@ export async function fakeGitHub() {
     let reply = caller ? await github.interfere(seen, "before") : new Answer(401, { message: "Bad credentials" });
     if (!reply) {
       const served = await answer();
-      if (effect && served.status < 300) github.effects.push(effect);
+      // After a lost reply git's HTTP library sends the same push again, which the remote turns down.
+      const took = effect === "push" ? served.value.includes("ok refs/heads/") : served.status < 300;
+      if (effect && took) github.effects.push(effect);
       reply = (await github.interfere(seen, "after")) ?? served;
     }
     if (reply === "drop") return void response.destroy();
