@@ -48,8 +48,9 @@ export async function runCi(execution: Execution): Promise<void> {
     const { names } = await greenChecks(phase);
     // Checks are listed one by one as they start, so the same green list must last for a whole poll.
     const checks = digest(names);
-    if (phase.state.green?.checks !== checks) await phase.remember({ green: { checks, since: Date.now() } });
-    const young = Date.now() - (phase.state.green?.since ?? 0) < execution.parts.config.github.poll;
+    const since = phase.state.green?.checks === checks ? phase.state.green.since : undefined;
+    if (!since) await phase.remember({ green: { checks, since: Date.now() } });
+    const young = !since || Date.now() - since < execution.parts.config.github.poll;
     if (young && names.length > 0) await keepWaiting(phase, "CI is running.");
     advance(phase, { green: pull.head });
     return names.length > 0 ? `${plural(names.length, "check")} passed` : "the base says that there is no CI";

@@ -1,6 +1,6 @@
 import { Agent, request } from "node:http";
 import { expect, test } from "vitest";
-import { servingFactory } from "../delivery/support.js";
+import { deliveringFactory, servingFactory } from "../delivery/support.js";
 import { until } from "../support/factory.js";
 import { NAME, signed } from "../support/fake-github.js";
 
@@ -82,4 +82,26 @@ test("works on one pull request run one after another, and a wait for CI holds n
   expect(github.git("rev-list", "feature")).toContain(head);
   expect(pull.body).toMatch(/^My own words\.\n\n<!-- jidoka:receipt -->/);
   expect([github.count("pull"), github.count("comment")]).toEqual([0, 2]);
+});
+
+test("run --issue works from origin's latest commit, and an approval counts only for what was shown", async () => {
+  await using factory = await deliveringFactory();
+  const { github } = factory;
+  const base = github.push("main", { "newer.txt": "newer\n" });
+  const { number } = github.openIssue();
+  github.comment(number, "<!-- jidoka:status -->\nA planted comment", "outsider");
+  github.comment(number, "/jidoka approve");
+  const waiting = await factory.jidoka("run", "--issue", "1", "-w", "ship");
+  expect(waiting).toMatchObject({ status: "waiting", base, title: "Fix the value" });
+  github.comment(number, "/jidoka approve", "outsider");
+  github.comment(number, "/jidoka reject Leave the tests alone");
+  await factory.jidoka("intake");
+
+  const again = await factory.jidoka("resume");
+  expect(again).toMatchObject({ status: "waiting", wait: { phase: "plan" }, cost: { agentCalls: 2 } });
+  expect(Object.values(await factory.prompts(again.run)).at(-1)).toContain("maintainer on GitHub rejected");
+  expect(github.comments.filter(({ by }) => by === "operator")).toHaveLength(1);
+  expect(github.comments[0].body).toContain("A planted comment");
+  for (const [issue, code] of Object.entries({ 1: "issue_busy", 9: "bad_issue" }))
+    expect(await factory.jidoka("run", "--issue", issue)).toMatchObject({ code: 2, error: { code } });
 });

@@ -1,7 +1,10 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Insertable } from "kysely";
 import type { Ledger, Tables } from "../../ledger/tables.js";
 
 const BATCH = 500;
+/** Node accepts one connection in each turn of its loop, so a single turn would gather nothing. */
+const GATHER_MS = 5;
 
 type Letter = Insertable<Tables["inbox"]>;
 
@@ -9,7 +12,7 @@ type Letter = Insertable<Tables["inbox"]>;
 export function inboxWriter(ledger: Ledger): (letter: Letter) => Promise<void> {
   let batch: { letters: Letter[]; stored: Promise<void> } | undefined;
   async function store(letters: Letter[]): Promise<void> {
-    await new Promise(setImmediate);
+    await sleep(GATHER_MS);
     if (batch?.letters === letters) batch = undefined;
     await ledger
       .insertInto("inbox")
