@@ -78,6 +78,12 @@ test("a base that moves during the check means another check", async () => {
   landing.goOn();
   expect(await landing.done).toMatchObject({ code: 1, json: { changes: [{ state: "held" }] } });
   expect(factory.git("rev-parse", "main")).toBe(moved);
+
+  const again = await factory.landUntilChecking([change]);
+  factory.commit({ left: null });
+  again.goOn();
+  expect((await again.done).code).toBe(0);
+  expect(factory.filesOn("main")).toContain("right");
 });
 
 test("a second landing waits its turn, and lands everyone's changes once when the first is killed", async () => {

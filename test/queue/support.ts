@@ -51,6 +51,6 @@ export function queueFactory({ files = FILES, check = "sh check.sh", agents = {}
     },
     filesOn: (ref) => factory.git("ls-tree", "--name-only", ref).split("\n"),
     /** Every commit that the branch has pointed at, oldest first. */
-    tipsOf: (branch) => factory.git("reflog", "--format=%H", branch).split("\n").reverse(),
+    tipsOf: (branch) => factory.git("reflog", "--format=%H", branch, "--").split("\n").reverse(),
   });
 }

@@ -1,4 +1,6 @@
 import { JidokaError } from "../../core/errors.js";
+import { blocking, type Finding } from "../../core/findings.js";
+import { repairable } from "../../core/report.js";
 import { type Result, settle } from "../../core/result.js";
 import type { Factory } from "../../factory/factory.js";
 import { land as landChanges } from "../../factory/landing/land.js";
@@ -6,7 +8,7 @@ import type { QueueEntry } from "../../factory/merge-queue.js";
 import { resultOf } from "../../factory/results.js";
 import { findRun, getRun } from "../../ledger/runs.js";
 import { Repository } from "../../workspace/repository.js";
-import { findingLines } from "../ending.js";
+import { findingLines, nextSteps } from "../ending.js";
 import { badUsage } from "../flags.js";
 import { LiveView } from "../live.js";
 import type { Session } from "../session.js";
@@ -21,17 +23,19 @@ interface Outcome extends QueueEntry {
 
 const shellWord = (word: string) => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
-/** Changes that one run held are named together, because a waiver on that run holds for their batch. */
+/** `together` names all the changes that this run held. */
 function waysOn({ target }: QueueEntry, together: string, result: Result | undefined): string[] {
   const again = (id: string) => `jidoka land ${id} --into ${shellWord(target)}`;
   if (!result || result.error || ["cancelled", "interrupted", "accepted"].includes(result.status))
     return [again(together)];
-  if (result.wait?.for !== "waiver") return [`jidoka revise ${result.run} "…"`, again(result.work)];
-  const open = result.findings.filter(({ blocking }) => blocking);
-  return [
-    ...open.map(({ id }) => `jidoka waive ${result.run} ${id} --class known-failure --reason "…"`),
-    again(together),
-  ];
+  if (result.limit) return [...(nextSteps(result).at(-1) ?? []).slice(0, 1), again(result.work)];
+  const open = blocking(result.findings);
+  // Each change's edit of a protected file was waived, but not what the merge makes of them.
+  if (open.length === 0 || repairable(open).some(({ gate }) => gate !== "protected"))
+    return [`jidoka revise ${result.run} "…"`, again(result.work)];
+  const waive = ({ id, gate }: Finding) =>
+    `jidoka waive ${result.run} ${id} --class ${gate === "checks" ? "known-failure" : "intended"} --reason "…"`;
+  return [...open.map(waive), again(together)];
 }
 
 async function outcomeOf(factory: Factory, entry: QueueEntry, all: QueueEntry[]): Promise<Outcome> {
@@ -52,7 +56,7 @@ function linesOf(out: Terminal, outcomes: Outcome[]): string[] {
         "",
         `${out.paint("red", "HELD")}  ${run}  ${oneLine(title)}`,
         `  ${oneLine(reason)}`,
-        ...findingLines(out, result?.findings.filter(({ blocking }) => blocking) ?? []),
+        ...findingLines(out, blocking(result?.findings ?? [])),
         "  Its work is kept. To go on:",
         ...next.map((command) => `    ${oneLine(command)}`),
       ]),

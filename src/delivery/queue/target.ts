@@ -23,11 +23,10 @@ type Push = (from: Snapshot, to: Snapshot, receipts: string[]) => Promise<unknow
 
 const KEPT = "The changes that have not landed are kept.";
 
-/** One git process, which outlives jidoka's, so that no signal leaves a checkout halfway between two commits. */
-function push({ git }: Repository, ref: string, from: Snapshot, rest: string[]): Promise<string> {
-  const flags = ["--porcelain", "--no-follow-tags", "--no-recurse-submodules", "--no-signed"];
-  return git.text(["push", ...flags, `--force-with-lease=${ref}:${from.commit}`, ...rest], { detached: true });
-}
+const pushFrom = (ref: string, from: Snapshot) => [
+  ...["push", "--porcelain", "--no-follow-tags", "--no-recurse-submodules"],
+  `--force-with-lease=${ref}:${from.commit}`,
+];
 
 function swapping(repository: Repository, { name, tip }: Pick<Target, "name" | "tip">, send: Push): Target["advance"] {
   return async (from, to, receipts) => {
@@ -106,7 +105,9 @@ function localTarget(repository: Repository, name: string): Target {
     const current = (await cleanCheckout(repository, ref, from, to)) ? "updateInstead" : "refuse";
     const settings = [`receive.denyCurrentBranch=${current}`, "receive.autoGc=false", "core.hooksPath=/dev/null"];
     const receiver = `--receive-pack=git ${settings.map((each) => `-c ${each}`).join(" ")} receive-pack`;
-    return push(repository, ref, from, [receiver, "--", repository.commonDir, `${to.commit}:${ref}`]);
+    const here = ["--no-signed", receiver, "--", repository.commonDir, `${to.commit}:${ref}`];
+    // One git process, which outlives jidoka's, so that no signal leaves a checkout halfway between two commits.
+    return repository.git.text([...pushFrom(ref, from), ...here], { detached: true });
   });
   return { name, tip, advance, admit: async (from, to) => void (await cleanCheckout(repository, ref, from, to)) };
 }
@@ -122,7 +123,7 @@ function remoteTarget(repository: Repository, remote: string, branch: string): T
     });
   const advance = swapping(repository, { name, tip }, (from, to, receipts) => {
     const refspecs = [`${to.commit}:${ref}`, ...receipts.map((each) => `${each}:${each}`)];
-    return push(repository, ref, from, ["--atomic", "--", remote, ...refspecs]);
+    return repository.git.text([...pushFrom(ref, from), "--atomic", "--", remote, ...refspecs]);
   });
   return { name, tip, advance, admit: async () => {} };
 }

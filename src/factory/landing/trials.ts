@@ -3,6 +3,7 @@ import { CONFIG_FILE } from "../../config/folders.js";
 import { digest } from "../../core/hash.js";
 import { type Result, UNFINISHED } from "../../core/result.js";
 import { clip, fenced, plural } from "../../core/text.js";
+import type { Waiver } from "../../core/waivers.js";
 import type { Merge } from "../../delivery/combine.js";
 import { claim, hasLiveOwner } from "../../engine/ownership.js";
 import { CODE, getRun, type RunRow } from "../../ledger/runs.js";
@@ -19,6 +20,8 @@ import { GATES_ON_TARGET } from "../judging-workflows.js";
 import { resultOf } from "../results.js";
 import { configOf, type Order, plan, type Plan, submit } from "../submit.js";
 import type { Change } from "./changes.js";
+
+const KEY = "land";
 
 /** A batch on the tip of a branch, to be taken through the gates. */
 export interface Batch extends Merge<Change> {
@@ -68,8 +71,25 @@ export class Trials {
     ].join("\n\n");
   }
 
+  /** What people waived in these changes, and in earlier tries to land them, on whichever base. */
+  async #waiversOf(parts: Change[]): Promise<Waiver[]> {
+    const earlier = await this.factory.ledger
+      .selectFrom("decisions")
+      .innerJoin("works", "works.id", "decisions.work")
+      .select("decisions.detail")
+      .where("decisions.repository", "=", this.repository.id)
+      .where("decisions.kind", "=", "waiver")
+      .where("works.intake_key", "like", `${KEY} %`)
+      .where((row) => row.or(parts.map(({ run }) => row("works.source", "like", `%"${run}"%`))))
+      .execute();
+    return [
+      ...parts.flatMap(({ receipt }) => receipt.waivers),
+      ...earlier.map(({ detail }) => JSON.parse(detail) as Waiver),
+    ];
+  }
+
   async #startOf({ base, parts, committed, conflict }: Batch, config: Config): Promise<Effects> {
-    const carried = parts.flatMap(({ receipt }) => receipt.waivers);
+    const carried = await this.#waiversOf(parts);
     if (conflict) return { carried, committed, head: conflict.head, merging: parts.map(({ commit }) => commit) };
     // A change's own commit has its receipt, which this run's must not replace.
     const own = parts.find(({ commit }) => commit === committed.commit);
@@ -98,16 +118,17 @@ export class Trials {
   async run(batch: Batch, planned: Plan, onStart: (run: RunRow) => Promise<void>): Promise<Result> {
     const { factory, crew } = this;
     const commits = batch.parts.map(({ commit }) => commit);
-    const key = `land ${digest([this.repository.id, batch.target, batch.base.commit, commits, planned.config], 32)}`;
+    const key = `${KEY} ${digest([this.repository.id, batch.target, batch.base.commit, commits, planned.config], 32)}`;
     const earlier = await latestWithKey(factory.ledger, key);
-    const holds = ({ status, updated_at }: RunRow) =>
-      status === "accepted" || UNFINISHED.includes(status) || updated_at >= batch.queuedAt;
+    // A run that was abandoned gave no verdict.
+    const holds = ({ status, updated_at, cancelled_by }: RunRow) =>
+      status === "accepted" || UNFINISHED.includes(status) || (updated_at >= batch.queuedAt && cancelled_by !== CODE);
     // A person's revision is a change of its own, and lands when they name it.
     const resumed = earlier && !optionsOf(earlier).revision && holds(earlier);
     const run = resumed ? earlier : await this.#submit(batch, planned, key);
+    if (!UNFINISHED.includes(run.status)) return resultOf(factory, run);
     await onStart(run);
     if (!resumed) return crew.drive(run, run.id, planned.equipment);
-    if (!UNFINISHED.includes(run.status)) return resultOf(factory, run);
     const mine = await claim(factory.ledger, run);
     return mine ? crew.drive(mine, run.id) : crew.adopt(run.id, run.id);
   }

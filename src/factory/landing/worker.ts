@@ -30,13 +30,13 @@ export interface WorkerParts {
 export class Worker {
   #suspects: string[] = [];
   readonly #conflicting: string[] = [];
-  /** How many green batches in a row the branch has outrun. */
+  /** How many checks in a row the branch has outrun. */
   #moves = 0;
 
   constructor(private readonly parts: WorkerParts) {}
 
   /** The entries still in line. Any that the branch holds has landed, whoever died before writing that down. */
-  async #inLine(tip: Snapshot): Promise<Entry[]> {
+  async inLine(tip: Snapshot): Promise<Entry[]> {
     const { repository, entries, target } = this.parts;
     const all = (await entries.unlanded()).map((entry) => ({ ...entry, commit: entry.revision, title: "" }));
     const missing = await missingFrom(repository, tip, all);
@@ -45,17 +45,22 @@ export class Worker {
     return missing.filter(isOpen);
   }
 
-  async #land(members: Entry[], { base, parts }: Batch, checked: Snapshot): Promise<void> {
+  async #land(members: Entry[], { base, parts }: Batch, checked: Snapshot, trial: string | null): Promise<void> {
     const { target, entries, say } = this.parts;
     const commits = new Set([checked, ...parts].map(({ commit }) => commit));
     const receipts = [...commits].map((commit) => `${RECEIPT_REFS}/${commit}`);
     if (await target.advance(base, checked, receipts)) {
       this.#moves = 0;
       say(`${target.name} is at ${checked.commit.slice(0, 12)}, with ${plural(members.length, "more change")}.`);
-      await entries.move(members, { state: "landed", landed_as: checked.commit });
+      await entries.move(members, { state: "landed", landed_as: checked.commit, trial });
       // A change that was held may have come along inside its revision.
-      return void (await this.#inLine(checked));
+      return void (await this.inLine(checked));
     }
+    return this.#outrun(members);
+  }
+
+  async #outrun(members: Entry[]): Promise<void> {
+    const { target, entries, say } = this.parts;
     say(`${target.name} has moved meanwhile, so the checks run again.`);
     await entries.move(members, { state: "waiting" });
     if (++this.#moves < MOST_MOVES) return;
@@ -72,9 +77,9 @@ export class Worker {
       say(
         `${doing} ${plural(members.length, "change")} on ${target.name} at ${batch.base.commit.slice(0, 12)}: run ${id}`,
       );
-      const stale = (await entries.unlanded()).filter(({ state, trial }) => state === "checking" && trial !== id);
+      const stale = (await entries.unlanded()).filter((entry) => isOpen(entry) && entry.trial && entry.trial !== id);
       for (const trial of new Set(stale.flatMap((entry) => entry.trial ?? []))) await trials.abandon(trial);
-      await entries.move(stale, { state: "waiting" });
+      await entries.move(stale, { state: "waiting", trial: null });
       await entries.move(members, { state: "checking", trial: id });
     });
   }
@@ -82,7 +87,7 @@ export class Worker {
   async #try(members: Entry[], batch: Batch): Promise<void> {
     const { repository, entries, target } = this.parts;
     const result = await this.#gate(members, batch);
-    if (!result) return this.#land(members, batch, batch.committed);
+    if (!result) return this.#land(members, batch, batch.committed, null);
     const { status, error, branch, commit } = result;
     // Only a conflict calls agents, so only there may one change wait for them while the rest go on.
     if (!batch.conflict && (error ?? status === "interrupted"))
@@ -93,11 +98,15 @@ export class Worker {
     // A base that is red by itself, or a person's cancel, is no fault of one change: a search would find nothing.
     const searching = status === "rejected" && blamed === undefined;
     this.#suspects = green || searching ? suspects : [];
-    if (green) return this.#land(members, batch, await repository.resolve(commit));
+    if (green) return this.#land(members, batch, await repository.resolve(commit), result.run);
     if (searching) return entries.move(members, { state: "waiting" });
+    // What has come since may be the repair. A builder's failure is not paid for twice unasked.
+    const outdated = !batch.conflict && status !== "cancelled" && (await target.tip()).commit !== batch.base.commit;
+    if (outdated) return this.#outrun(members);
     const why = status === "accepted" ? "The builder's resolution left nothing of it." : result.reason;
     await entries.move(members, {
       state: "held",
+      trial: result.run,
       reason: `On ${target.name} at ${batch.base.commit.slice(0, 12)}: ${why}`,
     });
   }
@@ -120,7 +129,7 @@ export class Worker {
   async step(): Promise<void> {
     const { repository, target, entries } = this.parts;
     const tip = await target.tip();
-    const line = await this.#inLine(tip);
+    const line = await this.inLine(tip);
     const waiting = line.map(({ run }) => run);
     const chosen = nextBatch({ waiting, suspects: this.#suspects, conflicting: this.#conflicting });
     const members = line.filter(({ run }) => chosen.includes(run));
