@@ -6,8 +6,8 @@ import { ignorePatterns, objectStores, usersIgnores, privateGit, writeThrowawayG
 import type { Git } from "./git.js";
 import { ancestorsOf, fromRaw, isWithin, nulSeparated, type RawPath, under } from "./raw-path.js";
 import type { Repository } from "./repository.js";
-import { straysIn } from "./strays.js";
 import { type SubmoduleEdit, submoduleSource } from "./submodules.js";
+import { sweep } from "./sweep.js";
 import type { Change } from "./trees.js";
 
 const OWNER_READS = 0o400;
@@ -46,12 +46,16 @@ export class Checkout {
 
   /** Makes the folder hold exactly this tree, beside the paths in `keep`. */
   async reset(tree: string, keep: ReadonlySet<RawPath>, touched: RawPath[] = []): Promise<void> {
-    const listing = await this.repository.listing(tree);
-    for (const stray of straysIn(this.path, listing, keep)) remove(under(this.path, stray));
     for (const path of touched) {
-      if (listing.files.has(path) && staysInside(this.path, path)) remove(under(this.path, path));
+      if (!isWithin(keep, path) && staysInside(this.path, path)) remove(under(this.path, path));
     }
-    this.#noteAttributes(listing.attributes && digest(listing.attributes));
+    const attributes = await sweep(
+      this.repository,
+      { root: this.path, record: join(this.gitDir, "folders") },
+      tree,
+      keep,
+    );
+    this.#noteAttributes(attributes && digest(attributes));
     await this.#git.text(["read-tree", "--reset", "-u", tree]);
     await this.#openSubmodules(tree);
     for (const { commit, checkout } of this.#submodules) await checkout.reset(commit, new Set());
@@ -78,7 +82,7 @@ export class Checkout {
 
   async #openSubmodules(tree: string): Promise<void> {
     this.#submodules = [];
-    for (const [raw, commit] of (await this.repository.listing(tree)).submodules) {
+    for (const [raw, commit] of (await this.repository.outline(tree)).submodules) {
       const path = fromRaw(raw);
       const source = await submoduleSource(this.repository, path, commit, this.clones);
       // Only files that a dead process left can have something else in a submodule's place.

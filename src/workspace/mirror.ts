@@ -7,7 +7,7 @@ import { remove } from "../system/files.js";
 /** The inode and change time of every path in a copy. No program can set those, so equal stamps mean equal files. */
 export type Stamps = Map<string, string>;
 
-const stampOf = ({ ino, ctimeMs }: Stats) => `${ino}:${ctimeMs}`;
+export const stampOf = ({ ino, ctimeMs }: Stats): string => `${ino}:${ctimeMs}`;
 const stat = (path: string) => lstatSync(path, { throwIfNoEntry: false });
 const copy = (from: string, to: string) => promisify(execFile)("cp", ["-a", from, to]);
 

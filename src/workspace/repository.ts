@@ -4,7 +4,18 @@ import { JidokaError } from "../core/errors.js";
 import { digest } from "../core/hash.js";
 import { Git, GitError } from "./git.js";
 import { Memo } from "./memo.js";
-import { type Change, changesBetween, type Listing, listTree, readBlobs, type Snapshot } from "./trees.js";
+import type { RawPath } from "./raw-path.js";
+import {
+  type Change,
+  changesBetween,
+  type Listing,
+  listTree,
+  filesIn,
+  type Outline,
+  outlineOf,
+  readBlobs,
+  type Snapshot,
+} from "./trees.js";
 
 const OURSELVES = {
   GIT_AUTHOR_NAME: "jidoka",
@@ -19,6 +30,8 @@ export class Repository {
   readonly git: Git;
   readonly #changes = new Memo<Change[]>(32);
   readonly #listings = new Memo<Listing>(4);
+  readonly #outlines = new Memo<Outline>(40);
+  readonly #files = new Memo<Listing["files"]>(40);
   readonly #texts = new Memo<(string | undefined)[]>(32);
 
   private constructor(
@@ -82,6 +95,16 @@ export class Repository {
 
   changes(from: Snapshot, to: Snapshot): Promise<Change[]> {
     return this.#changes.get(from.tree + to.tree, () => changesBetween(this.git, from.tree, to.tree));
+  }
+
+  outline(tree: string): Promise<Outline> {
+    return this.#outlines.get(tree, () => outlineOf(this.git, tree));
+  }
+
+  filesIn(folders: [RawPath, string][]): Promise<Listing["files"]> {
+    const read = () => filesIn(this.git, folders);
+    // Only the usual few are worth remembering.
+    return folders.length > 16 ? read() : this.#files.get(JSON.stringify(folders), read);
   }
 
   listing(tree: string): Promise<Listing> {

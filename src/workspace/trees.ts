@@ -1,6 +1,7 @@
 import type { Git } from "./git.js";
 import { fromRaw, type RawPath } from "./raw-path.js";
 
+const FOLDER = "040000";
 export const GITLINK = "160000";
 
 /** One saved state of the files. */
@@ -26,8 +27,13 @@ export interface Listing {
   files: Map<RawPath, Entry>;
   folders: Set<RawPath>;
   submodules: Map<RawPath, string>;
-  /** Equal for trees with the same `.gitattributes` files. */
-  attributes: string;
+}
+
+/** A tree without its files. */
+export interface Outline {
+  /** Each folder's own tree, parents first. The top is "". */
+  folders: Map<RawPath, string>;
+  submodules: Map<RawPath, string>;
 }
 
 export async function changesBetween(git: Git, from: string, to: string): Promise<Change[]> {
@@ -44,21 +50,67 @@ export async function changesBetween(git: Git, from: string, to: string): Promis
   });
 }
 
-export async function listTree(git: Git, tree: string): Promise<Listing> {
-  const listing: Listing = { files: new Map(), folders: new Set(), submodules: new Map(), attributes: "" };
-  for (const line of await git.fields(["ls-tree", "-rtz", "--full-tree", tree], "latin1")) {
+async function walk(git: Git, flags: string, tree: string, visit: (path: RawPath, entry: Entry) => void) {
+  for (const line of await git.fields(["ls-tree", flags, "--full-tree", tree], "latin1")) {
     const tab = line.indexOf("\t");
-    const [mode, object, path] = [line.slice(0, 6), line.slice(line.indexOf(" ", 7) + 1, tab), line.slice(tab + 1)];
-    if (mode === "040000") listing.folders.add(path);
-    else if (mode === GITLINK) listing.submodules.set(path, object);
-    else listing.files.set(path, { mode, object });
-    if (path.endsWith(".gitattributes")) listing.attributes += `${line}\n`;
+    visit(line.slice(tab + 1), { mode: line.slice(0, 6), object: line.slice(line.indexOf(" ", 7) + 1, tab) });
   }
+}
+
+export async function listTree(git: Git, tree: string): Promise<Listing> {
+  const listing: Listing = { files: new Map(), folders: new Set(), submodules: new Map() };
+  await walk(git, "-rtz", tree, (path, entry) => {
+    if (entry.mode === FOLDER) listing.folders.add(path);
+    else if (entry.mode === GITLINK) listing.submodules.set(path, entry.object);
+    else listing.files.set(path, entry);
+  });
   return listing;
 }
 
+export async function outlineOf(git: Git, tree: string): Promise<Outline> {
+  const outline: Outline = { folders: new Map([["", tree]]), submodules: new Map() };
+  await walk(git, "-rdz", tree, (path, { mode, object }) =>
+    outline[mode === FOLDER ? "folders" : "submodules"].set(path, object),
+  );
+  return outline;
+}
+
+/** The files directly in some folders, each given with its own tree. */
+export async function filesIn(git: Git, folders: [RawPath, string][]): Promise<Listing["files"]> {
+  const files: Listing["files"] = new Map();
+  const trees = await readObjects(
+    git,
+    "tree",
+    folders.map(([, tree]) => `${tree}^{tree}`),
+  );
+  for (const [index, [folder, tree]] of folders.entries()) {
+    const bytes = trees[index];
+    if (!bytes) throw new Error(`The repository has lost the tree ${tree}.`);
+    // Each entry is "MODE NAME", a NUL, and the object's id in binary.
+    for (let at = 0; at < bytes.length;) {
+      const [space, end] = [bytes.indexOf(" ", at), bytes.indexOf(0, at)];
+      const [mode, name] = [
+        bytes.toString("latin1", at, space).padStart(6, "0"),
+        bytes.toString("latin1", space + 1, end),
+      ];
+      at = end + 1 + tree.length / 2;
+      if (mode === FOLDER || mode === GITLINK) continue;
+      files.set(folder ? `${folder}/${name}` : name, { mode, object: bytes.toString("hex", end + 1, at) });
+    }
+  }
+  return files;
+}
+
 /** The contents of many blobs, named by id or as `commit:path`, in one call. Null where there is none, or past `limit` bytes. */
-export async function readBlobs(git: Git, names: string[], limit?: number): Promise<(Buffer | null)[]> {
+export const readBlobs = (git: Git, names: string[], limit?: number): Promise<(Buffer | null)[]> =>
+  readObjects(git, "blob", names, limit);
+
+async function readObjects(
+  git: Git,
+  wanted: "blob" | "tree",
+  names: string[],
+  limit?: number,
+): Promise<(Buffer | null)[]> {
   if (names.length === 0) return [];
   // A name with a line break would put every later answer out of step.
   const input = names.map((name) => `${name.replace(/[\r\n\0]/g, "?")}\n`).join("");
@@ -72,7 +124,7 @@ export async function readBlobs(git: Git, names: string[], limit?: number): Prom
     if (size === undefined) return null;
     const content = output.subarray(at, at + Number(size));
     at += content.length + 1;
-    return type === "blob" && content.length === Number(size) ? content : null;
+    return type === wanted && content.length === Number(size) ? content : null;
   });
 }
 

@@ -90,6 +90,7 @@ export class Workspaces {
 
   async #copied({ tree }: Snapshot): Promise<string[]> {
     const { repository, config } = this.context;
+    if (config.copy.length === 0) return [];
     return pathsToCopy(repository.root, config.copy, await repository.listing(tree));
   }
 
