@@ -14,6 +14,15 @@ export default defineConfig({
   logLevel: "warn",
   // Everything that is plain JavaScript is bundled: a few files start faster than many.
   deps: { alwaysBundle: [/^zod/], onlyBundle: false },
+  outputOptions: {
+    codeSplitting: {
+      // Left alone, what every run loads is a hundred small files. Each group also takes what it imports.
+      groups: [
+        { name: "start", priority: 2, test: /src\/cli\/main\.ts$/ },
+        { name: "line", priority: 1, test: /src\/(cli\/(session|actions\/run)|factory\/factory)\.ts$/ },
+      ],
+    },
+  },
   plugins: [
     {
       // A run stores its workflow's bundle, a starter's too, so that an upgrade never changes its steps.

@@ -43,6 +43,7 @@ async function runReported(
       env,
       logFile,
       artifacts,
+      shown: check.run,
       cwd: check.cwd,
       timeout: check.timeout,
       services: config.services,

@@ -11,6 +11,8 @@ const TAIL_CHARACTERS = 192 << 10;
 
 export interface ShellCommand extends Pick<SandboxedCommand, "cwd" | "env" | "read" | "programs" | "services"> {
   run: string;
+  /** What the log calls it, if `run` has plumbing of jidoka's in it. */
+  shown?: string;
   timeout: number;
   logFile: string;
   /** Hosts that it may reach. None by default. */
@@ -69,7 +71,7 @@ export async function runShell(site: ShellSite, command: ShellCommand): Promise<
   const { sandbox, signal, redactor } = site;
   signal.throwIfAborted();
   using log = new LogFile(command.logFile);
-  log.write(`$ ${redactor.text(command.run)}\n`);
+  log.write(`$ ${redactor.text(command.shown ?? command.run)}\n`);
   const output = boundedText();
   let fault: { error: unknown } | undefined;
   const keep = (text: string, stream: "stdout" | "stderr") => {
