@@ -38,6 +38,7 @@ export function nextSteps({
     return [...diff, yes, [`jidoka reject ${run} --reason "…"`, "say no"], ...waive, resume];
   }
   if (wait?.for === "waiver") return [...diff, ...waive, resume];
+  if (status === "accepted" && (workflow === "pr" || workflow === "ship")) return diff;
   if (status === "accepted")
     return branch
       ? [...diff, [`jidoka verify ${branch}`, "read the receipt"], [`git merge ${branch}`, "take it"]]

@@ -2,20 +2,17 @@ import { defused } from "../core/delivery.js";
 import { finding } from "../core/findings.js";
 import { matcher } from "../core/globs.js";
 import { faults } from "../core/report.js";
-import { statusOf } from "../engine/ownership.js";
 import { type Forge, ForgeUnavailable, type Pull, type PullReview } from "../forge/forge.js";
 import { recordDecision } from "../ledger/decisions.js";
-import { getRun } from "../ledger/runs.js";
 import type { Execution } from "../phases/execution.js";
 import { consent } from "../phases/person-phase.js";
 import type { Phase } from "../phases/phase.js";
+import { Halt } from "../phases/stops.js";
 import { greenChecks, runCi } from "./ci.js";
 import { runPush } from "./push.js";
 import { act, advance, deliveryOf, forgeOf, keepWaiting, policyOf, runStep } from "./step.js";
+import { giveTurnBack, takeTurn } from "./turn.js";
 import { lookAtPull, moved, type Watching } from "./watch.js";
-
-/** How long past its time a parked run keeps the turn. Its merge may have been sent, with the reply lost. */
-const TURN_GRACE_MS = 60_000;
 
 /** A merge into the very base that was checked gives the very tree that was checked. */
 async function requireCurrentBase(execution: Execution): Promise<void> {
@@ -79,54 +76,35 @@ export async function runMergeApproval(execution: Execution): Promise<void> {
   });
 }
 
-/** GitHub's merge call cannot name the base that it expects, so runs take turns from their look to their merge. */
-function takeTurn({ parts: { journal, run } }: Execution, key: string): Promise<boolean> {
-  return journal.write(async (ledger) => {
-    const mine = { value: JSON.stringify(run.id), updated_at: Date.now() };
-    await ledger
-      .insertInto("facts")
-      .values({ key, ...mine })
-      .onConflict((conflict) => conflict.doNothing())
-      .execute();
-    const held = await ledger.selectFrom("facts").select("value").where("key", "=", key).executeTakeFirst();
-    if (!held || held.value === mine.value) return held !== undefined;
-    const holder = await getRun(ledger, JSON.parse(held.value) as string);
-    if (statusOf(holder) === "running" || (holder.wake_at ?? 0) > Date.now() - TURN_GRACE_MS) return false;
-    const taking = ledger.updateTable("facts").set(mine).where("key", "=", key).where("value", "=", held.value);
-    return (await taking.executeTakeFirstOrThrow()).numUpdatedRows > 0n;
-  });
-}
-
 type MergePhase = Phase<Watching & { enqueued: boolean }>;
 
-async function throughQueue(phase: MergePhase, forge: Forge, pull: Pull): Promise<never> {
+/** From here to its merge, no other run's change can come between this one and the base that it was checked on. */
+async function goNext(phase: MergePhase, { target }: Pull, turn: string): Promise<void> {
+  if (!(await takeTurn(phase.execution, turn))) await keepWaiting(phase, `Another change is merging into ${target}.`);
+  await requireCurrentBase(phase.execution);
+}
+
+async function throughQueue(phase: MergePhase, forge: Forge, pull: Pull, turn: string): Promise<never> {
   if (phase.state.enqueued) {
     if ((await forge.pull(pull.number)).state === "merged") return keepWaiting(phase, "It is in the merge queue.");
     await requireCurrentBase(phase.execution);
     throw faults([finding({ gate: "ci", message: "GitHub's merge queue took the change out without merging it" })]);
   }
-  if (!(await queueChecks(forge, pull))) await requireCurrentBase(phase.execution);
+  if (!(await queueChecks(forge, pull))) await goNext(phase, pull, turn);
   const { refused } = await act(phase, "Joining the merge queue", () => forge.enqueue(pull.number, pull.head));
   if (!refused) await phase.remember({ enqueued: true });
   return keepWaiting(phase, refused ? `GitHub does not queue it yet: ${refused}` : "It is in the merge queue.");
 }
 
 async function directly(phase: MergePhase, forge: Forge, pull: Pull, turn: string): Promise<Pull> {
-  const { execution } = phase;
-  const { title, run } = execution.parts;
-  if (!(await takeTurn(execution, turn))) await keepWaiting(phase, `Another change is merging into ${pull.target}.`);
-  await requireCurrentBase(execution);
+  const { title, run } = phase.execution.parts;
+  await goNext(phase, pull, turn);
   const commit = { title: `${defused(title)} (#${pull.number})`, body: `Jidoka-Run: ${run.id}` };
   const { refused } = await act(phase, "Merging", () => forge.merge(pull.number, pull.head, commit));
   const after = (await lookAtPull(phase)).pull;
   if (after.state === "merged") return after;
   return keepWaiting(phase, `GitHub has not merged it: ${refused ?? "it gave no reason"}`);
 }
-
-const giveTurnBack = ({ parts: { journal, run } }: Execution, key: string) =>
-  journal.write((ledger) =>
-    ledger.deleteFrom("facts").where("key", "=", key).where("value", "=", JSON.stringify(run.id)).execute(),
-  );
 
 async function mergedPull(phase: MergePhase, forge: Forge, turn: string): Promise<Pull> {
   const { pull } = await lookAtPull(phase);
@@ -137,7 +115,7 @@ async function mergedPull(phase: MergePhase, forge: Forge, turn: string): Promis
   if (pull.mergeability === "conflict") throw moved("target", `The change conflicts with ${pull.target}`);
   await greenChecks(phase);
   if (pull.draft) await keepWaiting(phase, "The pull request is a draft.");
-  if (queue.enabled) return throughQueue(phase, forge, pull);
+  if (queue.enabled) return throughQueue(phase, forge, pull, turn);
   if (pull.mergeability === "clean") return directly(phase, forge, pull, turn);
   // An administrator's token would be let past the protection, so it is never tried.
   await requireCurrentBase(phase.execution);
@@ -156,14 +134,16 @@ export async function runMerge(execution: Execution): Promise<string> {
   return runStep(execution, { name: "merge", describe: String }, async (phase: MergePhase) => {
     const { forge, remote } = await forgeOf(execution);
     const turn = `merging ${forge.gitUrl} ${deliveryOf(execution).target}`;
-    const { mergedAs, head } = await mergedPull(phase, forge, turn).catch(async (error: unknown) => {
-      // With its reply lost, a merge may still be on its way.
-      if (!(error instanceof ForgeUnavailable)) await giveTurnBack(execution, turn);
+    const pull = await mergedPull(phase, forge, turn).catch(async (error: unknown) => {
+      // In the queue, or with its reply lost, a merge is still on its way.
+      const pending = error instanceof ForgeUnavailable || (error instanceof Halt && phase.state.enqueued);
+      if (!pending) await giveTurnBack(execution, turn);
       throw error;
     });
     await giveTurnBack(execution, turn);
-    const { commit, tree } = await remote.fetch(mergedAs ?? (await keepWaiting(phase, "GitHub is merging it.")));
-    const queued = phase.state.enqueued === true && head === phase.input.commit;
+    const { commit, tree } = await remote.fetch(pull.mergedAs ?? (await keepWaiting(phase, "GitHub is merging it.")));
+    const queued =
+      phase.state.enqueued === true && pull.head === phase.input.commit && (await queueChecks(forge, pull));
     await execution.parts.repository.setOwnRef(phase.ref, commit);
     advance(phase, { merged: { commit, checked: queued || tree === phase.input.tree } });
     return commit;

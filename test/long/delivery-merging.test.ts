@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { APPENDS, AUTO_MERGE, deliveringFactory, onceAt } from "../delivery/support.js";
+import { APPENDS, AUTO_MERGE, deliveringFactory, onceAt, UNPLANNED } from "../delivery/support.js";
 import { until } from "../support/factory.js";
 import { Answer } from "../support/fake-github-routes.js";
 
@@ -78,6 +78,24 @@ describe.concurrent("a merge", () => {
     onceAt(github, "enqueue", "after", () => void (github.pulls[0].queued = false));
     expect(await factory.ship()).toMatchObject({ status: "blocked", reason: expect.stringContaining("merge queue") });
     expect([github.count("enqueue"), looksAt(github, "pulls/merge")]).toEqual([1, 0]);
+  });
+
+  test("joins a queue that checks nothing alone, and the next is updated first", async () => {
+    const builder = `touch "$(echo "$prompt" | grep -o 'Add .' | tail -c 2).txt"; built`;
+    await using factory = await deliveringFactory({ github: AUTO_MERGE, agents: { builder } });
+    const { github } = factory;
+    github.protection.queue = true;
+    factory.write({ ".jidoka/workflows/unplanned.ts": UNPLANNED });
+    const runs = ["Add a", "Add b"].map((task) => factory.start(["run", "-w", "unplanned", task]));
+    await until(() => runs.some(({ seen }) => seen.stderr.includes("Another change is merging")));
+    const queued = () => github.pulls.filter((pull) => pull.queued);
+    for (let merged = 0; merged < 2; merged++) {
+      await until(() => queued().length > 0);
+      const [{ number, head }, ...others] = queued();
+      const tree = github.git("rev-parse", `${github.merge(number)}^{tree}`);
+      expect([tree, others]).toEqual([github.git("rev-parse", `${head}^{tree}`), []]);
+    }
+    expect((await Promise.all(runs.map(({ done }) => done))).map(({ code }) => code)).toEqual([0, 0]);
   });
 
   test.for([

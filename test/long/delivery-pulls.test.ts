@@ -62,3 +62,10 @@ describe.concurrent("the pr workflow", () => {
     ]);
   });
 });
+
+test.concurrent("jidoka pr puts a revision on the pull request that its run already has", async () => {
+  await using factory = await deliveringFactory({ agents: { builder: APPENDS } });
+  const revised = await factory.jidoka("revise", (await pr(factory)).run, "Say more");
+  expect(await factory.jidoka("pr", revised.run)).toMatchObject({ code: 0 });
+  expect(factory.github.pulls).toMatchObject([{ head: revised.commit, body: expect.stringContaining(revised.commit) }]);
+});

@@ -32,7 +32,7 @@ export async function pr(session: Session, [ids]: [string[]]): Promise<number> {
     announce(session, opener, []);
     const result = await watch(session, opener);
     const url = result.status === "accepted" ? result.reason : null;
-    pulls.push({ run: opening.run.id, target: opening.target, url, result });
+    pulls.push({ run: opening.run.id, target: opening.delivery.target, url, result });
     // Later ones may be stacked on it.
     if (!url) break;
   }

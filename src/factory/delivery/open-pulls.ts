@@ -1,14 +1,15 @@
+import type { Delivery } from "../../core/delivery.js";
 import { JidokaError } from "../../core/errors.js";
 import { UNFINISHED } from "../../core/result.js";
 import { branchNamed, remoteBranchOf, unpublishedBase } from "../../delivery/connect.js";
 import { openForge } from "../../forge/open.js";
 import { Remote } from "../../forge/remote.js";
 import { latestRunOf, type RunRow } from "../../ledger/runs.js";
-import { threadsOfRun } from "../../ledger/threads.js";
 import { Repository } from "../../workspace/repository.js";
 import { takeOver } from "../continue.js";
 import { optionsOf } from "../execute.js";
 import type { Factory } from "../factory.js";
+import { progressOf } from "../progress-of.js";
 import { plan, submit } from "../submit.js";
 import { OPEN_PULL } from "./workflows.js";
 
@@ -16,7 +17,7 @@ import { OPEN_PULL } from "./workflows.js";
 export interface Opening {
   run: RunRow;
   repository: Repository;
-  target: string;
+  delivery: Delivery;
   /** How many unpublished commits are under it. */
   depth: number;
 }
@@ -28,9 +29,12 @@ async function earlierOpening({ ledger }: Factory, run: RunRow): Promise<RunRow 
   return work && latestRunOf(ledger, work.id);
 }
 
-const hasPull = async (factory: Factory, run: RunRow) =>
-  (await earlierOpening(factory, run))?.status === "accepted" ||
-  (await threadsOfRun(factory.ledger, run.id)).length > 0;
+/** The pull request that a run has, from an earlier `pr`, from its own workflow, or from the run that it revised. */
+async function deliveredBy(factory: Factory, repository: Repository, run: RunRow): Promise<Delivery | undefined> {
+  const opener = await earlierOpening(factory, run);
+  const { delivery } = await progressOf(factory, repository, opener?.status === "accepted" ? opener : run);
+  return delivery?.pull && delivery;
+}
 
 async function openingOf(factory: Factory, run: RunRow, named: RunRow[]): Promise<Opening> {
   if (run.status !== "accepted" || !run.branch) {
@@ -38,6 +42,9 @@ async function openingOf(factory: Factory, run: RunRow, named: RunRow[]): Promis
     throw new JidokaError("not_accepted", { message, next: `See: jidoka show ${run.id}` });
   }
   const repository = await Repository.open(run.checkout, factory.env);
+  const known = await deliveredBy(factory, repository, run);
+  if (known) return { run, repository, delivery: known, depth: 0 };
+  const branch = remoteBranchOf(run);
   const forge = await openForge(repository, factory.redactor);
   const remote = new Remote(repository, forge);
   const trunk = (await branchNamed(repository, remote, optionsOf(run).baseRef)) ?? (await forge.defaultBranch());
@@ -45,7 +52,7 @@ async function openingOf(factory: Factory, run: RunRow, named: RunRow[]): Promis
     (await repository.git.text(["rev-list", ...args])).split("\n").filter(Boolean);
   const beyond = [run.base, `^${(await remote.tip(trunk)).commit}`];
   const under = await listed("--topo-order", ...beyond);
-  if (under.length === 0) return { run, repository, target: trunk, depth: 0 };
+  if (under.length === 0) return { run, repository, delivery: { target: trunk, branch }, depth: 0 };
 
   const accepted = await factory.ledger
     .selectFrom("runs")
@@ -64,11 +71,12 @@ async function openingOf(factory: Factory, run: RunRow, named: RunRow[]): Promis
   const strays = await listed("--no-merges", ...beyond, ...changes.map(({ head }) => `^${head}`));
   if (!nearest || strays.length > 0) throw unpublishedBase(trunk);
   for (const needed of changes) {
-    if (named.some(({ id }) => id === needed.id) || (await hasPull(factory, needed))) continue;
+    if (named.some(({ id }) => id === needed.id) || (await deliveredBy(factory, repository, needed))) continue;
     const message = `Run ${run.id} builds on run ${needed.id}, which has no pull request.`;
     throw new JidokaError("missing_dependency", { message, next: `Name both: jidoka pr ${needed.id} ${run.id}` });
   }
-  return { run, repository, target: remoteBranchOf(nearest), depth: under.length };
+  const target = (await deliveredBy(factory, repository, nearest))?.branch ?? remoteBranchOf(nearest);
+  return { run, repository, delivery: { target, branch }, depth: under.length };
 }
 
 /** Where each pull request goes, lowest first. One that builds on another run is stacked on that run's branch. */
@@ -80,12 +88,11 @@ export async function planOpenings(factory: Factory, runs: RunRow[]): Promise<Op
 }
 
 /** The run that opens one pull request, owned by this process. An unfinished one from before is taken up. */
-export async function startOpening(factory: Factory, { run, repository, target }: Opening): Promise<RunRow> {
+export async function startOpening(factory: Factory, { run, repository, delivery }: Opening): Promise<RunRow> {
   const earlier = await earlierOpening(factory, run);
   const resumed = earlier && UNFINISHED.includes(earlier.status) && (await takeOver(factory, earlier));
   if (resumed) return resumed;
   const head = await repository.resolve(run.head ?? "");
-  const delivery = { target, branch: remoteBranchOf(run) };
   const start = { head, committed: head, accepted: { branch: run.branch ?? "", commit: head.commit }, delivery };
   const { thread } = optionsOf(run);
   const options = { base: await repository.resolve(run.base), actor: await repository.identity(), allow: [], thread };
