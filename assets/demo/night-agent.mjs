@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 // The agent of `jidoka demo --ui`. It is a script that speaks Claude Code's stream, so that the pages have tool calls,
-// context and cost to show. It calls no model, and its tokens and prices are made up from the length of the prompt.
+// context and cost to show. It calls no model, and its tokens, prices and quota are made up.
 import { execSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
@@ -93,7 +93,11 @@ const feature = Object.entries(FEATURES).find(([word]) => task.includes(word))?.
 
 function build() {
   if (task.includes("currency"))
-    return { status: "fail", summary: "Which exchange rates should I use: the day's, or a fixed table?" };
+    return {
+      status: "fail",
+      changedFiles: [],
+      summary: "Which exchange rates should I use: the day's, or a fixed table?",
+    };
   let summary = "This script cannot read a new task, so it only wrote the task down.";
   let protectedEdits = [];
   if (task.includes("coupon")) summary = buildCoupons();
@@ -155,6 +159,11 @@ send({
   subtype: "init",
   model,
   session_id: flag(process.argv.includes("--resume") ? "--resume" : "--session-id"),
+});
+const window = (utilization, hours) => ({ utilization, resetsAt: Math.round(Date.now() / 1000) + hours * 3600 });
+send({
+  type: "rate_limit_event",
+  rate_limit_info: { unifiedWindows: { five_hour: window(0.42, 3), seven_day: window(0.18, 100) } },
 });
 const result = JSON.stringify({ status: "success", ...answer() });
 const used = { inputTokens: context * calls, costUSD: (context * calls) / (model.includes("large") ? 2e5 : 6e5) };

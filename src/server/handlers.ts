@@ -9,7 +9,7 @@ import { discover } from "../factory/floor/discover.js";
 import { approvalsOf, inboxOf } from "../factory/floor/inbox.js";
 import { runLines, workLines, workPage } from "../factory/floor/lines.js";
 import { fileOf, phasePage } from "../factory/floor/phase.js";
-import { backlogsOf, deploymentsOf, queueLines, workflowsOf } from "../factory/floor/plant.js";
+import { backlogsOf, deploymentsOf, mergesOf, queueLines, workflowsOf } from "../factory/floor/plant.js";
 import * as projects from "../factory/floor/projects.js";
 import { runPage } from "../factory/floor/run.js";
 import { usageCsv, usageOf } from "../factory/floor/usage.js";
@@ -86,6 +86,7 @@ export const HANDLERS: { [Name in RouteName]: (call: Call, input: Parsed<Name>) 
   approvals: ({ factory }) => approvalsOf(factory),
   backlogs: async ({ factory }) => ({ backlogs: await backlogsOf(factory) }),
   workflows: async ({ factory }, { repository }) => ({ workflows: await workflowsOf(factory, repository) }),
+  merges: async ({ factory }) => ({ entries: await mergesOf(factory) }),
   deployments: async ({ factory }) => ({ deployments: await deploymentsOf(factory) }),
 
   providers: async ({ factory }) => ({ providers: await providersOf(factory) }),

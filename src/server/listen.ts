@@ -40,10 +40,13 @@ export async function listen(
     closing.abort();
     server.close().closeAllConnections();
   };
-  // The rest of the process uses fetch too, so its Request and Response stay Node's own.
-  const respond = getRequestListener(createApp({ factory, url, say, demo, signal: closing.signal }).fetch, {
-    overrideGlobalObjects: false,
-  });
+  const app = createApp({ factory, url, say, demo, signal: closing.signal });
+  // The rest of the process uses fetch too, so Request stays Node's own. Middleware can copy only one of those.
+  const respond = getRequestListener(
+    ({ url, method, headers, body }, bindings) =>
+      app.fetch(new Request(url, { method, headers, body, duplex: "half" }), bindings),
+    { overrideGlobalObjects: false },
+  );
   server.on("request", (request, response) => void respond(request, response));
   try {
     const signInUrl = `${url.origin}/auth/link?token=${await ownersLink(factory)}`;

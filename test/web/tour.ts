@@ -29,6 +29,7 @@ export async function pagesOf(page, url) {
     backlog: ["/backlog", "Print an invoice"],
     workflows: ["/workflows?name=change", "plan-build-test"],
     approvals: ["/approvals", "gift card"],
+    merges: ["/merges", "shop → next"],
     results: ["/results", "Refuse expired coupons"],
     usage: ["/usage", "demo/script-large"],
     providers: ["/providers", "Last 7 days"],

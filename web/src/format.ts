@@ -20,6 +20,13 @@ export function money({ usd, agentCalls, unpriced, estimated }: Cost): string {
   return `${estimated ? "about " : ""}${dollars(usd)}${unpriced > 0 ? ` + ${unpriced} unpriced` : ""}`;
 }
 
+/** A cost as a headline figure, with what it leaves out beneath it. */
+export const costFigure = (cost: Cost): [string, string, string?] => [
+  "Cost",
+  money({ ...cost, unpriced: 0 }),
+  cost.usd !== null && cost.unpriced > 0 ? `+ ${count(cost.unpriced, "call")} unpriced` : undefined,
+];
+
 export function duration(ms: number): string {
   const seconds = Math.max(0, ms) / 1000;
   if (seconds < 10) return `${seconds.toFixed(1)}s`;

@@ -10,7 +10,7 @@ import {
 import { createRoot } from "react-dom/client";
 import { cache } from "./api.js";
 import { BacklogPage } from "./pages/backlog.js";
-import { QueuePage, ResultsPage, WorkflowsPage } from "./pages/factory.js";
+import { MergesPage, QueuePage, ResultsPage, WorkflowsPage } from "./pages/factory.js";
 import { ImportPage } from "./pages/import.js";
 import { ApprovalsPage, InboxPage } from "./pages/inbox.js";
 import { ProvidersPage, RunnersPage, SettingsPage } from "./pages/machines.js";
@@ -68,6 +68,7 @@ const router = createRouter({
     page("/backlog", BacklogPage),
     page("/workflows", WorkflowsPage, ["repository", "name"]),
     page("/approvals", ApprovalsPage),
+    page("/merges", MergesPage),
     page("/results", ResultsPage),
     page("/usage", UsagePage, ["days"]),
     page("/providers", ProvidersPage),

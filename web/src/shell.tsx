@@ -24,6 +24,7 @@ const MENU = {
     ["/backlog", "Backlog", icons.Network],
     ["/workflows", "Workflows", icons.Workflow],
     ["/approvals", "Approvals", icons.Stamp],
+    ["/merges", "Merge queue", icons.GitMerge],
     ["/results", "Results", icons.Rocket],
   ],
   Administration: [
@@ -110,8 +111,8 @@ function Floor({ me }: { me: Reply<"me"> }) {
         )}
         {me.demo && (
           <p className="banner quiet">
-            A demo: every agent is a script, and its tokens and prices are made up. The gates, tests and receipts are
-            real.
+            A demo: every agent is a script, and its tokens, prices and quota are made up. The gates, tests and receipts
+            are real.
           </p>
         )}
         <Outlet />

@@ -22,11 +22,19 @@ function lineOf(change: parseDiff.Change) {
   return { kind: change.type, text, [change.type === "add" ? "new" : "old"]: change.ln };
 }
 
+const ESCAPES: Record<string, string> = { a: "\x07", b: "\b", t: "\t", n: "\n", v: "\v", f: "\f", r: "\r" };
+
+/** In a patch, git writes a name's quotes, backslashes and control characters as C would. */
+const unescaped = (name: string) =>
+  name.replace(/\\(?:([0-7]{3})|(.))/g, (_, octal: string | undefined, sign: string) =>
+    octal ? String.fromCharCode(Number.parseInt(octal, 8)) : (ESCAPES[sign] ?? sign),
+  );
+
 function filesIn(patch: string) {
   return parseDiff(patch).map(({ from = "", to = "", deleted, new: created, additions, deletions, chunks }) => ({
     ...{
-      path: deleted ? from : to,
-      was: deleted || created || from === to ? null : from,
+      path: unescaped(deleted ? from : to),
+      was: deleted || created || from === to ? null : unescaped(from),
       added: additions,
       removed: deletions,
     },

@@ -12,7 +12,9 @@ import { workBacklog } from "../backlog/night.js";
 import { commitSample, DEMO_TASK, demoFolder, makeDemoRepository } from "../demo.js";
 import { execute } from "../execute.js";
 import { type Factory, openFactory } from "../factory.js";
+import { land } from "../landing/land.js";
 import { plan, submit } from "../submit.js";
+import { allRuns } from "./lines.js";
 import { importRepositories } from "./projects.js";
 
 const SHOP_WORK = [
@@ -53,6 +55,7 @@ export async function rehearseNight(factory: Factory, signal: AbortSignal, onRes
   cpSync(packageFile("assets/demo/shop"), beside("shop"), { recursive: true });
   writeAtomically(join(beside("shop"), CONFIG_FILE), stringify(shopConfig(agent)));
   const shop = await commitSample(factory, beside("shop"), "Add a cart");
+  await shop.git.text(["branch", "next"]);
   const calendar = await makeDemoRepository(factory, undefined, beside("calendar"));
   await importRepositories(factory, { paths: [shop.root, calendar.root], project: "Storefront" });
 
@@ -71,4 +74,9 @@ export async function rehearseNight(factory: Factory, signal: AbortSignal, onRes
     run(calendar, "change", DEMO_TASK),
     ...SHOP_WORK.map(([workflow, task]) => run(shop, workflow, task)),
   ]);
+  const runs = await allRuns(factory.ledger)
+    .where("title", "like", "ISSUE-%")
+    .where("status", "=", "accepted")
+    .execute();
+  if (runs.length > 0 && !signal.aborted) await land(factory, shop, { runs, into: "next", signal, say() {}, onEvent() {} });
 }

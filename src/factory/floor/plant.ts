@@ -7,6 +7,7 @@ import { readText } from "../../system/files.js";
 import { packageFile } from "../../system/package.js";
 import type { IssueSource } from "../backlog/history.js";
 import type { Factory } from "../factory.js";
+import { listMergeQueue } from "../merge-queue.js";
 import { queuePause, standingsOf } from "../queue.js";
 import { STARTERS } from "../starters.js";
 import { ownWorkflows } from "../workflows.js";
@@ -94,6 +95,15 @@ export async function workflowsOf({ ledger, redactor }: Factory, repository?: st
     const source = redactor.text(readText(file) ?? "");
     return { name, about: aboutIn(source), own: own.has(name), source };
   });
+}
+
+export async function mergesOf(factory: Factory) {
+  const rows = await factory.ledger.selectFrom("repositories").selectAll().execute();
+  const names = new Map(rows.map(({ id, path }) => [id, basename(path)]));
+  return (await listMergeQueue(factory)).map((entry) => ({
+    ...entry,
+    repositoryName: names.get(entry.repository) ?? "",
+  }));
 }
 
 export const deploymentsOf = ({ ledger }: Factory) =>

@@ -181,6 +181,12 @@ const FACTORY = {
     { repository: word.optional() },
     list("workflows", z.object({ name: text, about: text, own: z.boolean(), source: text })),
   ),
+  merges: get(
+    "/api/merges",
+    "The latest entries of the merge queues, in the order of joining",
+    {},
+    list("entries", shape.merge),
+  ),
   deployments: get(
     "/api/deployments",
     "The latest deployments",

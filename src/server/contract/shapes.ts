@@ -25,6 +25,7 @@ export const cost = z
 export const finding = z.object({
   ...{ id: text, gate: text, blocking: z.boolean(), message: text },
   ...{ path: text.optional(), line: count.optional(), evidence: text.optional() },
+  ...{ test: text.optional(), needsWaiver: text.optional() },
   refuted: text.optional().describe("Why the sceptics struck it out"),
   waived: z.object({ actor: text, class: text, reason: text }).optional(),
 });
@@ -68,6 +69,7 @@ export const runPage = need.extend({
 
 const check = z.object({
   ...{ name: text, command: text, status: text },
+  flaky: z.array(text).optional(),
   tests: z.object({ passed: count, failed: count, skipped: count }).nullable(),
 });
 
@@ -92,6 +94,7 @@ export const diff = z.object({
 });
 
 const receipt = z.object({
+  ...{ run: text, work: text, workflow: text, title: text, cost, base: z.object({ commit: text, tree: text }) },
   ...{ time: text, sandbox: text, configHash: text, missing: z.array(text) },
   verified: z.object({ guards: z.array(text), checks: z.array(check), evidence: z.array(text) }),
   asserted: z.object({
@@ -102,7 +105,9 @@ const receipt = z.object({
     refuted: z.array(z.object({ message: text, reason: text })),
     remarks: z.array(text),
   }),
-  waivers: z.array(z.object({ actor: text, class: text, message: text, reason: text })),
+  waivers: z.array(
+    z.object({ actor: text, class: text, message: text, reason: text, finding: text, scope: text, time: text }),
+  ),
   approvals: z.array(z.object({ phase: text, actor: text, time: text })),
 });
 
@@ -128,6 +133,12 @@ export const backlog = z.object({
   issues: z.array(
     z.object({ id: text, number: count, title: text, status: text, blockers: z.array(count), run: text.nullable() }),
   ),
+});
+
+export const merge = z.object({
+  ...{ run: text, title: text, repository: text, repositoryName: text, target: text, state: text, reason: text },
+  trial: text.nullable().describe("The run that last checked it on the target"),
+  ...{ commit: text.nullable(), actor: text, queuedAt: text, updatedAt: text },
 });
 
 const tally = z.object({

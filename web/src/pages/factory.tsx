@@ -1,7 +1,7 @@
 import { Link, useNavigate, useSearch } from "@tanstack/react-router";
-import { Hourglass, Rocket } from "lucide-react";
+import { GitMerge, Hourglass, Rocket } from "lucide-react";
 import { useApi } from "../api.js";
-import { dateOf } from "../format.js";
+import { dateOf, groupBy, nameOf } from "../format.js";
 import { Do } from "../ui/ask.js";
 import { Options } from "../ui/forms.js";
 import { RunRows, Status, When } from "../ui/marks.js";
@@ -98,6 +98,54 @@ export function WorkflowsPage() {
     </Page>
   );
 }
+
+export const MergesPage = () => (
+  <Page title="Merge queue" lead="A change lands only after it has passed on top of its target branch.">
+    <Loaded query={useApi("merges", {})}>
+      {({ entries }) => (
+        <>
+          {entries.length === 0 && (
+            <Empty icon={GitMerge} title="Nothing has joined it">
+              Add accepted changes with <code>jidoka land RUN --into main</code>.
+            </Empty>
+          )}
+          {[...groupBy(entries, ({ repository, target }) => `${repository} ${target}`)].map(([key, queue]) => (
+            <Section
+              key={key}
+              title={`${queue[0]?.repositoryName} → ${queue[0]?.target}`}
+              aside="in the order of joining"
+            >
+              <ol className="rows">
+                {queue.map(({ run, title, state, reason, trial, commit, actor, updatedAt }) => (
+                  <li key={run}>
+                    <Link
+                      className="row"
+                      data-step
+                      to="/runs/$run"
+                      params={{ run: state === "landed" ? run : (trial ?? run) }}
+                    >
+                      <Status status={state} />
+                      <span className="grow">
+                        <strong className="clip">{title}</strong>
+                        <span className="quiet clip">{commit ? `as ${commit.slice(0, 10)}` : reason}</span>
+                      </span>
+                      <span className="end">
+                        {nameOf(actor)}
+                        <span className="quiet">
+                          <When time={updatedAt} />
+                        </span>
+                      </span>
+                    </Link>
+                  </li>
+                ))}
+              </ol>
+            </Section>
+          ))}
+        </>
+      )}
+    </Loaded>
+  </Page>
+);
 
 export const ResultsPage = () => (
   <Page title="Results" lead="What was deployed, and every accepted work.">

@@ -1,10 +1,10 @@
 import { Link, useNavigate, useParams } from "@tanstack/react-router";
 import { FolderGit2, Layers } from "lucide-react";
 import { type Reply, useApi, useIsOwner } from "../api.js";
-import { count } from "../format.js";
+import { costFigure } from "../format.js";
 import { Ask } from "../ui/ask.js";
 import { Field, Opener } from "../ui/forms.js";
-import { Money } from "../ui/marks.js";
+import { Money, Status } from "../ui/marks.js";
 import { Empty, Figures, Loaded, Page, Section } from "../ui/page.js";
 import { StartWork } from "./start.js";
 import { WorkList } from "./works.js";
@@ -46,6 +46,20 @@ const ImportLink = () =>
     </Link>
   );
 
+function Glance({ id }: { id: string }) {
+  const { works = {}, cost } = useApi("project", { id }).data ?? {};
+  return (
+    <span className="buttons">
+      {Object.entries(works).map(([status, many]) => (
+        <Status key={status} status={status}>
+          {many} {status}
+        </Status>
+      ))}
+      {cost && <Money cost={cost} />}
+    </span>
+  );
+}
+
 export const ProjectsPage = () => (
   <Page
     title="Projects"
@@ -75,7 +89,7 @@ export const ProjectsPage = () => (
                     </span>
                   ))}
                 </span>
-                <span className="quiet">{count(repositories.length, "repository", "repositories")}</span>
+                <Glance id={id} />
               </Link>
             ))}
           </div>
@@ -124,7 +138,7 @@ export function ProjectPage() {
                 ["Waiting or blocked", among("waiting", "blocked", "interrupted")],
                 ["Running or queued", among("running", "queued")],
                 ["Accepted", among("accepted"), `${among("rejected")} rejected`],
-                ["Cost", <Money cost={project.cost} />],
+                costFigure(project.cost),
               ]}
             />
             {project.repositories.map((repository) => (

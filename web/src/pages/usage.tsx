@@ -1,7 +1,7 @@
 import { useNavigate, useSearch } from "@tanstack/react-router";
 import { ChartColumn } from "lucide-react";
 import { type Reply, useApi } from "../api.js";
-import { compact, count, dollars, money, percent } from "../format.js";
+import { compact, costFigure, count, dollars, money, percent } from "../format.js";
 import { Options } from "../ui/forms.js";
 import { Meter, Money } from "../ui/marks.js";
 import { Empty, Figures, Loaded, Page, Section } from "../ui/page.js";
@@ -151,7 +151,7 @@ export function UsagePage() {
             <>
               <Figures
                 figures={[
-                  ["Cost", <Money cost={total.cost} />],
+                  costFigure(total.cost),
                   [
                     "Tokens",
                     total.cost.tokens === null ? <span className="quiet">unknown</span> : compact(total.cost.tokens),

@@ -138,11 +138,11 @@ export function Decision({ need, brief }: { need: Need; brief?: boolean }) {
             </Ask>
           </>
         )}
+        {kindOf(need) === "Blocked" && !approval && <Revise run={run} label="Reply" className="primary" />}
         {limit === "budget" && <RaiseBudget run={run} />}
         {!approval && (status === "blocked" || status === "interrupted") && (
           <Do route="resume" input={{ run }} label="Resume" />
         )}
-        {brief && !approval && <Revise run={run} label="Reply" />}
       </div>
     </>
   );

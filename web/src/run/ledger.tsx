@@ -26,16 +26,18 @@ export const Entries = ({ entries }: { entries: Entry[] }) => (
   <ol className="rows">
     {entries.map(({ id, kind, actor, from, to, reason, time, run, title }) => (
       <li key={id} className="row">
-        <Status status={kind === "move" ? "" : to}>{kind === "move" ? "Move" : capital(to)}</Status>
+        <Status status={kind === "move" || to === "running" ? "" : to}>
+          {kind === "move" ? "Moved" : to === "running" ? "Started" : capital(to)}
+        </Status>
         <span className="grow">
           {run ? (
             <Link data-step className="title clip" to="/runs/$run" params={{ run }}>
               {title}
             </Link>
           ) : (
-            from && (
+            kind !== "decision" && (
               <strong className="clip">
-                {from} → {to}
+                {from ?? "new"} → {to}
               </strong>
             )
           )}

@@ -12,13 +12,14 @@ import { Context } from "./timeline.js";
 type Detail = Reply<"phase">;
 
 export const Checks = ({ checks }: Pick<Detail, "checks">) =>
-  checks.map(({ name, command, status, tests }) => (
+  checks.map(({ name, command, status, tests, flaky }) => (
     <div className="check" key={name}>
       <Status status={status} />
       <code className="grow">{command}</code>
       {tests && (
         <span className="quiet">
           {tests.passed} passed, {tests.failed} failed, {tests.skipped} skipped
+          {flaky?.length ? `, ${flaky.length} flaky` : ""}
         </span>
       )}
     </div>

@@ -67,12 +67,13 @@ export function Dialog({
   const [dialog, heading] = [useRef<HTMLDialogElement>(null), useId()];
   useEffect(() => {
     dialog.current?.showModal();
-    if (!sheet) dialog.current?.querySelector<HTMLElement>("textarea, input")?.focus();
+    (sheet ? dialog.current : dialog.current?.querySelector<HTMLElement>("textarea, input"))?.focus();
   }, []);
   return (
     <dialog
       ref={dialog}
       className={sheet ? "sheet" : "modal"}
+      tabIndex={-1}
       aria-labelledby={heading}
       onClose={onClose}
       onMouseDown={({ target }) => sheet && target === dialog.current && dialog.current.close()}

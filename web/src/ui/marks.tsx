@@ -6,7 +6,7 @@ import { useNow } from "../live.js";
 
 const TONES = {
   good: ["accepted", "succeeded", "passed", "pass", "done", "healthy", "approval", "landed"],
-  bad: ["rejected", "failed", "fail", "rejection", "ejected"],
+  bad: ["rejected", "failed", "fail", "rejection", "held"],
   attention: ["blocked", "waiting", "interrupted", "waiver", "in_review"],
   busy: ["running", "in_progress", "checking"],
 };

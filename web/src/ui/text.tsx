@@ -4,6 +4,16 @@ import { Lexer } from "marked";
 /** Past this length a text is shown without typography, so that no text can make the page slow. */
 const TYPESET_LIMIT = 20_000;
 
+function Heading({ raw }: { raw: string }) {
+  const marks = /^#*/.exec(raw)?.[0] ?? "";
+  return (
+    <>
+      <span className="quiet">{marks}</span>
+      {raw.slice(marks.length).trimEnd()}
+    </>
+  );
+}
+
 /** Somebody's Markdown, with every character kept as text. Headings and code only change their type. */
 export function Prose({ text, label }: { text: string; label: string }) {
   const blocks = useMemo(() => {
@@ -24,7 +34,7 @@ export function Prose({ text, label }: { text: string; label: string }) {
         ({ type, raw }, at) =>
           type !== "space" && (
             <div key={at} className={`block-${type}`}>
-              {raw.trimEnd()}
+              {type === "heading" ? <Heading raw={raw} /> : raw.trimEnd()}
             </div>
           ),
       )}

@@ -1,0 +1,167 @@
+// The API and the browser app on a large ledger. usage: npm run build && node bench/web.mjs
+// One real run of the demo is copied 10,000 times, with 100 events each, over 30 days and 10 repositories.
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpus, loadavg, tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { gzipSync } from "node:zlib";
+import Database from "libsql";
+import { chromium } from "playwright-core";
+
+const [RUNS, EVENTS_EACH, SAMPLES] = [10_000, 100, 40];
+const dist = fileURLToPath(new URL("../dist/", import.meta.url));
+const home = mkdtempSync(join(tmpdir(), "jidoka-web-"));
+const env = { PATH: process.env.PATH, HOME: home, JIDOKA_HOME: join(home, "state") };
+const jidoka = (...args) =>
+  JSON.parse(execFileSync(process.execPath, [`${dist}bin.js`, ...args, "--json"], { env, stdio: "pipe" }));
+
+function seed(run) {
+  const ledger = new Database(join(env.JIDOKA_HOME, "ledger.db"));
+  const time = `(${Date.now()} - (${RUNS} - n) * 250000)`;
+  const status = "case when n % 50 = 0 then 'blocked' when n % 8 = 0 then 'rejected' else 'accepted' end";
+  const [id, work, repository] = ["printf('r%09d', n)", "printf('w%09d', n)", "'repository' || (n % 10)"];
+  const copy = (table, changes, where) => {
+    const columns = ledger
+      .prepare(`pragma table_info(${table})`)
+      .all()
+      .map(({ name }) => name);
+    const values = columns.map((name) => changes[name] ?? `t."${name}"`);
+    ledger.exec(
+      `insert into ${table} select ${values} from numbers cross join (select * from ${table} where ${where}) t`,
+    );
+  };
+  ledger.exec(`begin; create temp table numbers as
+    with recursive c(n) as (select 1 union all select n + 1 from c where n < ${RUNS}) select n from c;
+    insert into repositories select ${repository}, '/code/' || n, 0 from numbers where n <= 10`);
+  const own = `run = '${run}'`;
+  for (
+    let { held } = ledger.prepare(`select count(*) as held from events where ${own}`).get();
+    held < EVENTS_EACH;
+    held++
+  ) {
+    const body = JSON.stringify({ type: "agent", event: { type: "text", text: "Reading the code. ".repeat(8) } });
+    ledger.prepare("insert into events (run, type, body, time) values (?, 'agent', ?, 0)").run(run, body);
+  }
+  copy("works", { id: work, repository, created_at: time }, "true");
+  copy(
+    "runs",
+    { seq: "null", id, work, repository, status, title: "'Work ' || n", created_at: time, updated_at: time },
+    "true",
+  );
+  copy("phases", { run: id, started_at: time, ended_at: `${time} + 1000` }, own);
+  copy("calls", { id: "t.id || n", run: id, work, repository, usd: "0.1", started_at: time }, own);
+  copy("events", { id: "null", run: id, time }, own);
+  ledger.exec("commit");
+  const counts = ["runs", "events"].map(
+    (table) => `${ledger.prepare(`select count(*) as n from ${table}`).get().n} ${table}`,
+  );
+  ledger.close();
+  return counts.join(", ");
+}
+
+function report(name, times) {
+  const at = (share) =>
+    times
+      .toSorted((a, b) => a - b)
+      [Math.ceil(share * times.length) - 1].toFixed(0)
+      .padStart(5);
+  console.log(`${name.padEnd(58)} median ${at(0.5)} ms   p95 ${at(0.95)} ms`);
+}
+
+async function measure(name, samples, act) {
+  const times = [];
+  for (let sample = 0; sample <= samples; sample++) {
+    const start = performance.now();
+    times.push((await act(sample)) ?? performance.now() - start);
+  }
+  report(name, times.slice(1));
+}
+
+async function measureRoutes(url, headers, run) {
+  const body = JSON.stringify({ name: "All", repositories: ["repository1", "repository2", "repository3"] });
+  const project = (await (await fetch(`${url}/api/projects`, { method: "POST", headers, body })).json()).id;
+  const paths = `inbox?since=${Date.now() - 86_400_000} runs runs?status=accepted runs?search=none works works?status=accepted
+    works?project=${project} works/w000005001 activity repositories projects projects/${project} queue approvals backlogs
+    merges deployments providers runners runs/r000005001 runs/r000005001/phase?key=base runs/${run}/diff runs/${run}/receipt
+    usage?days=7 usage`;
+  for (const path of paths.split(/\s+/))
+    await measure(`GET /api/${path}`, SAMPLES, async () => {
+      const response = await fetch(`${url}/api/${path}`, { headers });
+      const text = await response.text();
+      if (!response.ok) throw new Error(`${path}: ${text}`);
+    });
+}
+
+/** In the page: the time of the first frame that holds these words. */
+const painted = (words) =>
+  new Promise((resolve) => {
+    const look = () =>
+      globalThis.document.body?.textContent.includes(words)
+        ? resolve([performance.now(), Date.now()])
+        : globalThis.requestAnimationFrame(look);
+    look();
+  });
+
+async function scrolled(box) {
+  const frames = [];
+  for (let frame = 0; frame <= 120; frame++) {
+    box.scrollTop += 200;
+    frames.push(await new Promise(globalThis.requestAnimationFrame));
+  }
+  return frames.slice(1).map((time, at) => time - frames[at]);
+}
+
+async function measurePages(page, url, headers, run) {
+  for (const [path, words] of [
+    ["/", "Work 10000"],
+    ["/works", "Work 9999"],
+    ["/runs/r000005001", "verdict"],
+  ])
+    await measure(`first paint with data, ${path}`, 10, async () => {
+      await page.goto(url + path, { waitUntil: "commit" });
+      return (await page.evaluate(painted, words))[0];
+    });
+  await page.goto(`${url}/runs/r000000050?tab=ledger`);
+  await measure("an event, from its request to the page", 20, async (sample) => {
+    const text = `Note ${sample}.`;
+    const [seen, sent] = [page.evaluate(painted, text), Date.now()];
+    await fetch(`${url}/api/runs/r000000050/note`, { method: "POST", headers, body: JSON.stringify({ text }) });
+    return (await seen)[1] - sent;
+  });
+  const { phase, files } = jidoka("logs", run).logs.find(({ files }) => files.length > 0);
+  writeFileSync(files[0], Array.from({ length: 100_000 }, (_, line) => `ok ${line} - a test that passed`).join("\n"));
+  await page.goto(`${url}/runs/${run}?phase=${encodeURIComponent(phase)}`);
+  report("a frame, scrolling a log of 100,000 lines", await page.locator(".log").evaluate(scrolled));
+}
+
+let server, browser;
+try {
+  const { run } = jidoka("demo");
+  console.log(`${seed(run)}; Node ${process.version}, ${cpus().length} cores, load ${loadavg()[0].toFixed(1)}`);
+  const scripts = readdirSync(`${dist}web/assets`).filter((name) => name.endsWith(".js"));
+  const bytes = scripts.reduce((sum, name) => sum + gzipSync(readFileSync(`${dist}web/assets/${name}`)).length, 0);
+  console.log(`All JavaScript, gzipped: ${(bytes / 1000).toFixed(0)} kB`);
+  server = spawn(process.execPath, [`${dist}bin.js`, "serve", "--port", "0"], {
+    env,
+    stdio: ["ignore", "pipe", "ignore"],
+  });
+  const link = new URL(String(await once(server.stdout, "data")).trim());
+  const cookie = (await fetch(link, { redirect: "manual" })).headers.get("set-cookie").split(";")[0];
+  const headers = { cookie, "Content-Type": "application/json" };
+  await measureRoutes(link.origin, headers, run);
+  const executablePath = process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
+  browser = await chromium.launch({
+    executablePath,
+    args: ["--disable-gpu", "--disable-background-networking", "--no-proxy-server"],
+  });
+  const page = await browser.newPage();
+  const [name, value] = cookie.split("=");
+  await page.context().addCookies([{ name, value, url: link.origin }]);
+  await measurePages(page, link.origin, headers, run);
+} finally {
+  await browser?.close();
+  if (server?.kill()) await once(server, "exit");
+  rmSync(home, { recursive: true, force: true, maxRetries: 5 });
+}
