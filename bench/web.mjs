@@ -82,6 +82,9 @@ async function measure(name, samples, act) {
 async function measureRoutes(url, headers, run) {
   const body = JSON.stringify({ name: "All", repositories: ["repository1", "repository2", "repository3"] });
   const project = (await (await fetch(`${url}/api/projects`, { method: "POST", headers, body })).json()).id;
+  const began = performance.now();
+  await (await fetch(`${url}/api/usage`, { headers })).text();
+  console.log(`The first GET /api/usage after a start: ${(performance.now() - began).toFixed(0)} ms`);
   const paths = `inbox?since=${Date.now() - 86_400_000} runs runs?status=accepted runs?search=none works works?status=accepted
     works?project=${project} works/w000005001 activity repositories projects projects/${project} queue approvals backlogs
     merges deployments providers runners runs/r000005001 runs/r000005001/phase?key=base runs/${run}/diff runs/${run}/receipt

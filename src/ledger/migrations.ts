@@ -27,6 +27,8 @@ const MIGRATIONS: ((types: ColumnTypes) => string)[] = [
     create index runs_by_work on runs (work, seq);
     create index runs_by_repository on runs (repository, seq);
     create index runs_by_status on runs (status, wake_at);
+    create index runs_listed_by_status on runs (status, seq);
+    create index runs_by_change on runs (updated_at);
     create table phases (
       run text not null, key text not null, position integer not null, name text not null, lane text not null,
       role text, input_hash text not null, status text not null, summary text not null, commit_in text not null,
@@ -43,6 +45,7 @@ const MIGRATIONS: ((types: ColumnTypes) => string)[] = [
       reserved_usd ${float} not null, reserved_tokens bigint not null);
     create index calls_by_run on calls (run);
     create index calls_by_work on calls (work);
+    create index costs_by_repository on calls (repository, usd, tokens, estimated);
     create index calls_by_time on calls (started_at);
     create table pauses (
       account text not null, cause text not null, provider text not null, message text not null,

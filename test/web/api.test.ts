@@ -160,6 +160,7 @@ describe("work", () => {
     const { run, work } = await api.start({ repository, task: "=1+1 is 100% of the task" });
     await untilRun(api, run, "blocked");
     expect((await api.inbox()).needs).toMatchObject([{ run, reason: expect.stringContaining("Which colour?") }]);
+    const before = (await api.usage()).total;
     const revision = await api.revise({ run, message: "Write a file with an odd name" });
     await untilRun(api, revision.run, "accepted");
     expect((await api.diff({ run: revision.run })).files).toMatchObject([
@@ -168,6 +169,10 @@ describe("work", () => {
     expect((await api.inbox()).needs).toEqual([]);
     expect((await api.works({ search: "0% OF" })).works).toMatchObject([{ work, runs: 2, cost: { usd: null } }]);
     expect((await api.works({ search: "1%task" })).works).toEqual([]);
+    expect((await api.usage()).total).toMatchObject({
+      accepted: before.accepted + 1,
+      cost: { usd: null, unpriced: before.cost.unpriced + 2 },
+    });
     const csv = await (await api.usageCsv()).response.text();
     expect(csv).toContain(",'=1+1 is 100% of the task,change,accepted,script,true,,,false,,2,2");
   });

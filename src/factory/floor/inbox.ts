@@ -1,3 +1,4 @@
+import { UNFINISHED } from "../../core/result.js";
 import { pausesOn } from "../../dispatch/quota-store.js";
 import { costOf, costQuery } from "../../ledger/calls.js";
 import type { Ledger } from "../../ledger/tables.js";
@@ -41,7 +42,8 @@ export async function inboxOf(factory: Factory, since: number) {
     .where("status", "in", ["running", "queued", "waiting"])
     .where((run) => run.or([run("status", "!=", "waiting"), run("wake_at", "is not", null)]));
   const ended = allRuns(ledger)
-    .where("status", "in", ["accepted", "rejected", "cancelled", "rehearsed"])
+    // As a negation, so that it walks back by time and stops at a page.
+    .where("status", "not in", UNFINISHED)
     .where("updated_at", ">=", since);
   const latest = async (runs: typeof ended) =>
     linesOf(factory, await runs.orderBy("updated_at", "desc").limit(SHOWN).execute());

@@ -7,7 +7,7 @@ import { Repository } from "../../workspace/repository.js";
 import type { Factory } from "../factory.js";
 import { folderNamed } from "./discover.js";
 import { latestRuns } from "./lines.js";
-import { addCosts } from "./usage.js";
+import { addCosts } from "./run-records.js";
 
 const named = ({ id, path }: { id: string; path: string }) => ({ id, path, name: basename(path) });
 

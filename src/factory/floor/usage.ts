@@ -1,61 +1,17 @@
 import { basename } from "node:path";
 import { stringify } from "csv-stringify/sync";
-import { repairable } from "../../core/report.js";
 import type { Cost } from "../../core/result.js";
-import { costOf, costQuery, NO_COST } from "../../ledger/calls.js";
+import { NO_COST } from "../../ledger/calls.js";
 import type { Ledger } from "../../ledger/tables.js";
-import { findingsIn, outcomeOf } from "./phase.js";
+import { addCosts, recordsSince, type RunRecord } from "./run-records.js";
 
 const DAY = 86_400_000;
-
-const sum = (a: number | null, b: number | null) => (a === null ? b : a + (b ?? 0));
-
-export const addCosts = (a: Cost, b: Cost): Cost => ({
-  ...{ usd: sum(a.usd, b.usd), tokens: sum(a.tokens, b.tokens), estimated: a.estimated || b.estimated },
-  ...{ agentCalls: a.agentCalls + b.agentCalls, unpriced: a.unpriced + b.unpriced },
-});
 
 /** The server's midnight that begins each of the last days, oldest first. */
 function dayStarts(days: number): number[] {
   const today = new Date().setHours(12, 0, 0, 0);
   return Array.from({ length: days }, (_, at) => new Date(today - (days - 1 - at) * DAY).setHours(0, 0, 0, 0));
 }
-
-/** Each run begun since a time, with what each model cost, the model that built it, and the gates that sent it back. */
-async function recordsSince(ledger: Ledger, since: number) {
-  const period = ledger.selectFrom("runs").where("created_at", ">=", since).where("workflow", "!=", "check");
-  const runs = await period
-    .select(["id", "title", "checkout", "workflow", "status", "created_at"])
-    .orderBy("seq")
-    .execute();
-  const records = new Map(
-    runs.map((run) => [
-      run.id,
-      { run, cost: NO_COST, models: [] as [string, Cost][], builder: "", failures: 0, gates: [] as string[] },
-    ]),
-  );
-  const groups = ["run", "provider", "model", "role"] as const;
-  for (const row of await costQuery(ledger).select(groups).where("started_at", ">=", since).groupBy(groups).execute()) {
-    const record = records.get(row.run);
-    if (!record) continue;
-    const model = row.model ? `${row.provider}/${row.model}` : row.provider;
-    record.cost = addCosts(record.cost, costOf(row));
-    record.models.push([model, costOf(row)]);
-    if (row.role === "builder") record.builder ||= model;
-  }
-  const failed = ledger.selectFrom("phases").select(["run", "outcome"]).where("status", "=", "failed");
-  for (const phase of await failed.where("started_at", ">=", since).execute()) {
-    const record = records.get(phase.run);
-    if (!record) continue;
-    record.failures++;
-    record.gates.push(
-      ...new Set(repairable(findingsIn(outcomeOf(phase)).filter(({ refuted }) => !refuted)).map(({ gate }) => gate)),
-    );
-  }
-  return [...records.values()];
-}
-
-type RunRecord = Awaited<ReturnType<typeof recordsSince>>[number];
 
 const tallyOf = (name: string) => ({
   name,
