@@ -1,14 +1,16 @@
 import type { Cost } from "./api.js";
 
+// Making a formatter costs far more than using one.
+const DOLLARS = new Intl.NumberFormat("en", { style: "currency", currency: "USD" });
+const DATES = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
 export const count = (many: number, noun: string, nouns = `${noun}s`) =>
   `${many.toLocaleString("en")} ${many === 1 ? noun : nouns}`;
 export const compact = (value: number) => value.toLocaleString("en", { notation: "compact" });
 export const percent = (share: number) => `${Math.round(share * 100)}%`;
-export const dollars = (usd: number) =>
-  usd > 0 && usd < 0.005 ? "<$0.01" : usd.toLocaleString("en", { style: "currency", currency: "USD" });
+export const dollars = (usd: number) => (usd > 0 && usd < 0.005 ? "<$0.01" : DOLLARS.format(usd));
 export const capital = (words: string) => words.charAt(0).toUpperCase() + words.slice(1).replaceAll("_", " ");
-export const dateOf = (time: string | number) =>
-  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+export const dateOf = (time: string | number) => DATES.format(new Date(time));
 
 /** A git identity without its address. */
 export const nameOf = (actor: string) => actor.replace(/ <[^<>]*>$/, "");

@@ -54,7 +54,8 @@ export function useLive(): boolean {
       source = new EventSource("/api/events");
       source.addEventListener("ready", () => {
         setConnected(true);
-        sweep();
+        // An answer that is on its way may be older than the stream, so it is shown and then asked for again.
+        void cache.refetchQueries({ fetchStatus: "fetching" }, { cancelRefetch: false }).then(sweep);
       });
       source.onmessage = ({ data }: MessageEvent<string>) => void hear(JSON.parse(data) as Heard);
       source.onerror = () => {
