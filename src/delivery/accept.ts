@@ -10,11 +10,13 @@ import { runAcceptance } from "./commit.js";
 export async function accept(execution: Execution, reason: string): Promise<Stop> {
   const { options } = execution.parts;
   const status = options.rehearse ? "rehearsed" : "accepted";
-  const { head, inspection: latest, accepted } = execution.progress;
+  const { head, inspection: latest, accepted, checksAsked } = execution.progress;
   const earlier = accepted?.commit === head.commit ? accepted.branch : undefined;
   const changed = head.tree !== options.base.tree;
-  const settled = latest?.tree === head.tree && latest.results.length === latest.asked.length;
-  if (changed && !settled && !earlier) await runCheckPhase(execution, "final gates", latest?.asked ?? []);
+  const asked = Object.keys(checksAsked).sort();
+  const settled =
+    latest?.tree === head.tree && asked.every((check) => latest.results.some(({ name }) => name === check));
+  if (changed && !settled && !earlier) await runCheckPhase(execution, "final gates", asked);
 
   const { inspection, review, inherited = [], waivers } = execution.progress;
   const verdicts = [inspection, review].flatMap((each) => (each?.tree === head.tree ? each : []));

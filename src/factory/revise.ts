@@ -82,7 +82,7 @@ export async function submitRevision(
     ...progress,
     // No verdict or approval carries over: the gates run again.
     ...{ inherited: undefined, inspection: undefined, review: undefined, approvals: {}, waivers: {} },
-    accepted: undefined,
+    ...{ accepted: undefined, checksAsked: {} },
     // An agent answers for what it changes from now on.
     ownFiles: {},
     // An open pull request stays the work's own.

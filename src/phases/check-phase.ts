@@ -77,7 +77,7 @@ export async function runCheckPhase(execution: Execution, name: string, only?: s
       inspection = { ...same, open, waived: [...same.waived, ...waived] };
     } else inspection = await inspect(phase.gateContext, { candidate, checks: wanted, declared, waiversFor, joins });
     if (repairable(inspection.open).length > 0) await phase.remember({ inspection });
-    phase.affect({ inspection });
+    phase.affect({ inspection, checksAsked: Object.fromEntries(inspection.asked.map((check) => [check, true])) });
     return reportOf(inspection.open, describePass(inspection));
   });
   return execution.latestReport;

@@ -43,6 +43,8 @@ export interface Progress {
   /** What is red on the base. */
   inherited?: Finding[];
   inspection?: Inspection;
+  /** Every check that was asked for, on any tree. Each of them judges the last tree too. */
+  checksAsked: Record<string, true>;
   review?: ReviewRecord;
   /** The latest words of whoever changed files. No judge sees them. */
   summary?: string;
@@ -62,6 +64,7 @@ export interface Progress {
 export type Effects = Partial<Progress>;
 
 const MERGED = [
+  "checksAsked",
   "artifacts",
   "ownFiles",
   "conversations",
@@ -74,6 +77,7 @@ const MERGED = [
 export const startingFrom = (head: Snapshot): Progress => ({
   head,
   ...{
+    checksAsked: {},
     artifacts: {},
     ownFiles: {},
     conversations: {},

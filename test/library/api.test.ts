@@ -222,3 +222,18 @@ test("each shipped gate passes a true claim and names a false one", async () => 
   );
   for (const name of names) expect(seen[name], name).toEqual([expect.stringMatching(cases[name][1]), true]);
 });
+
+test.each([
+  ["a review of later files", `await run.check(); ${BUILD} await run.review();`],
+  ["another check of later files", `await run.check(); ${BUILD} await run.check({ only: ["quick"] });`],
+  [
+    "a check beside it",
+    `${BUILD} await run.parallel({ a: () => run.check({ only: ["test"] }), b: () => run.check({ only: ["slow"] }) });`,
+  ],
+])("a check that was asked for judges the last files, despite %s", async (_, steps) => {
+  await using factory = testFactory({
+    config: { checks: { test: "sh check.sh", quick: "true", ...(steps.includes("slow") && { slow: "sleep 1" }) } },
+    agents: { builder: "echo broken > value.txt; built" },
+  });
+  expect(await runOf(factory, steps + ACCEPT)).toMatchObject({ status: "rejected", findings: [{ gate: "checks" }] });
+});
