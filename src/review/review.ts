@@ -11,8 +11,9 @@ import { MOST_CALLS, MOST_FINDINGS } from "./tally.js";
 
 /** Blocking findings first, each once, up to the cap. */
 function capped(raised: Finding[]) {
-  const distinct = [...new Map(raised.map((each) => [each.id, each])).values()];
-  const ordered = distinct.toSorted((a, b) => Number(b.blocking) - Number(a.blocking));
+  const distinct = new Map<string, Finding>();
+  for (const each of [...blocking(raised), ...raised]) if (!distinct.has(each.id)) distinct.set(each.id, each);
+  const ordered = [...distinct.values()];
   return { kept: ordered.slice(0, MOST_FINDINGS), dropped: ordered.slice(MOST_FINDINGS) };
 }
 
@@ -35,14 +36,16 @@ async function reviewRound(execution: Execution): Promise<Report> {
       : []),
   ];
   const standing = kept.filter(({ id }) => !refuted.some((struck) => struck.finding.id === id));
-  // A blocking finding that nobody has refuted must not vanish with the cut.
-  if (blocking(standing).length === 0) standing.unshift(...blocking(dropped).slice(0, refuted.length));
   const remarks = cut.map((message) => finding({ gate: "review", blocking: false, message }));
 
   const outdated = (report: Report) => waivedSince(execution, report);
   const spec = { name: "verdict", lane: "code" as const, describe: (report: Report) => report, outdated };
   return runPhase(execution, spec, async (phase) => {
-    const { open, waived } = applyWaivers(standing, await waiversInForce(execution, standing));
+    const all = [...standing, ...blocking(dropped)];
+    const { open: unwaived, waived } = applyWaivers(all, await waiversInForce(execution, all));
+    const shown = unwaived.filter((each) => standing.includes(each));
+    // A blocking finding that nobody has refuted or waived must not vanish with the cut.
+    const open = blocking(shown).length > 0 ? shown : capped(unwaived).kept;
     phase.affect({ review: { tree, verdicts: judged.map(({ verdict }) => verdict), open, waived, refuted, cut } });
     const struck = refuted.length > 0 ? `, with ${plural(refuted.length, "finding")} struck out` : "";
     return reportOf([...open, ...remarks], `the review passed${struck}`);

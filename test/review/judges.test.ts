@@ -159,6 +159,28 @@ describe("sceptics", () => {
     expect(findings.at(-1).message).toBe("3 findings cut by the cap of 8 a round");
   });
 
+  test("waivers of the findings that were kept do not pass one that was cut", async () => {
+    await using factory = testFactory({
+      config: { ...oneAttempt, review: { sceptics: 0 } },
+      agents: { reviewer: failing(9) },
+    });
+    const { run, findings } = await factory.run();
+    const waive = ({ id }) => factory.jidoka("waive", run, id, "--class", "false-alarm", "--reason", "It is fine");
+    await Promise.all(findings.filter(({ blocking }) => blocking).map(waive));
+    const resumed = await factory.jidoka("resume", run);
+    expect(resumed.status).toBe("rejected");
+    expect(resumed.findings[0]).toMatchObject({ blocking: true, message: "Fault 8" });
+  });
+
+  test("a blocking finding stands when its words are also raised as a remark", async () => {
+    const findings = [true, false].map((blocking, line) => ({ blocking, line, message: "Unchecked input" }));
+    await using factory = testFactory({
+      config: { ...oneAttempt, review: { sceptics: 0 } },
+      agents: { reviewer: verdict({ verdict: "fail", scores: SCORES, findings }) },
+    });
+    expect(await factory.run()).toMatchObject({ status: "rejected", findings: [{ blocking: true }] });
+  });
+
   test("a stage makes at most 20 agent calls, and a finding that was not heard stands", async () => {
     await using factory = testFactory({
       config: { ...oneAttempt, review: { sceptics: 5 } },
