@@ -15,6 +15,8 @@ export interface Finding {
   test?: string;
   /** Why no further attempt can settle it. It waits for a person's waiver. */
   needsWaiver?: string;
+  /** A check's failure that the base does not have. */
+  introduced?: true;
 }
 
 export type FindingDraft = Omit<Finding, "id" | "blocking"> & {

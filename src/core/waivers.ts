@@ -13,6 +13,8 @@ export interface Waiver {
   actor: string;
   time: string;
   scope: "work" | "project";
+  /** It was given for a failure of the base, and does not cover a change that brings that failure back. */
+  inherited?: true;
 }
 
 export interface Sifted {
@@ -22,9 +24,11 @@ export interface Sifted {
 }
 
 export function applyWaivers(findings: readonly Finding[], waivers: readonly Waiver[]): Sifted {
-  const byFinding = new Map(waivers.map((waiver) => [waiver.finding, waiver]));
+  const byFinding = (some: readonly Waiver[]) => new Map(some.map((waiver) => [waiver.finding, waiver]));
+  const [all, outright] = [byFinding(waivers), byFinding(waivers.filter(({ inherited }) => !inherited))];
+  const waiverOf = ({ id, introduced }: Finding) => (introduced ? outright : all).get(id);
   return {
-    open: findings.filter(({ id }) => !byFinding.has(id)),
-    waived: [...new Set(findings.flatMap(({ id }) => byFinding.get(id) ?? []))],
+    open: findings.filter((each) => !waiverOf(each)),
+    waived: [...new Set(findings.flatMap((each) => waiverOf(each) ?? []))],
   };
 }

@@ -75,9 +75,10 @@ export async function waive(
   grounds: Grounds,
 ): Promise<Waiver[]> {
   const time = Date.now();
-  const waivers = findings.map(({ id, message }) =>
-    redactor.value({ ...grounds, finding: id, message, time: new Date(time).toISOString() }),
-  );
+  const waivers = findings.map(({ id, gate, message, introduced }): Waiver => {
+    const inherited = (grounds.scope === "project" && gate === "checks" && !introduced) || undefined;
+    return redactor.value({ ...grounds, finding: id, message, time: new Date(time).toISOString(), inherited });
+  });
   await ledger.transaction().execute(async (transaction) => {
     for (const waiver of waivers) {
       await recordDecision(transaction, {

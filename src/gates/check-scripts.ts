@@ -1,16 +1,27 @@
 import { posix } from "node:path";
-import { parse } from "shell-quote";
+import { parse, type ParseEntry } from "shell-quote";
 import { mayHoldTests } from "./tamper/test-files.js";
 
 const INTERPRETER = /^(sh|bash|dash|zsh|source|\.|node|tsx|ts-node|deno|bun|python[\d.]*|ruby|perl|php|pwsh)$/;
-const WRAPPER = /^(env|exec|time|nice|npx|timeout|\d+[smh]?|uv|poetry|run|then|do|if|!|\{|\w+=.*|-.*)$/s;
+const SHELL = /^(ba|da|z)?sh$/;
+const WRAPPER =
+  /^(env|cross-env|exec|time|nice|npx|bunx|c8|nyc|xvfb-run|timeout|\d+[smh]?|uv|poetry|pipenv|bundle|run|then|else|do|if|!|\{|\w+=.*|-.*)$/s;
 const PACKAGE_MANAGER = /^(npm|pnpm|yarn|bun)$/;
-const FOLDER_FLAG = /^(--prefix|--dir|--cwd|-C)$/;
+const RUNS_ENTRIES = /^(run-[sp]|npm-run-all)$/;
+const RUNS_PACKAGES = /^(turbo|lerna)$/;
+const FOLDER_FLAG = /^(--prefix|--dir|--directory|--cwd|-C)$/;
+const PACKAGE_FLAG = /^(-w|--workspace|-F|--filter|--scope|workspace)$/;
+const ALL_PACKAGES_FLAG = /^(-r|--recursive|-ws|--workspaces|workspaces|foreach)$/;
+const LOADING_FLAG = /^(-r|--require|--import|--(experimental-)?loader)$/;
+const VALUE_FLAG = /^(-[WXI]|[-+][a-z]*o|--(env-file|conditions|tsconfig|config))$/;
 const TASK_FILES: Record<string, string[]> = {
   make: ["Makefile", "makefile", "GNUmakefile"],
   just: ["justfile", "Justfile"],
   task: ["Taskfile.yml", "Taskfile.yaml"],
 };
+
+/** Stands for each package of a monorepo. */
+export const EVERY_MANIFEST = "*/package.json";
 
 /** What a shell command hands control to. Paths are relative to the repository, and may not exist. */
 export interface Invoked {
@@ -18,10 +29,18 @@ export interface Invoked {
   scripts: { manifest: string; name: string }[];
 }
 
+/** A pre or post entry runs with an entry, and can do as much. */
+export const withHooks = (name: string): string[] => [name, `pre${name}`, `post${name}`];
+
+function tokensOf(line: string): ParseEntry[] {
+  // The parser refuses some expansions, and none of them names a file that we could know.
+  return parse(line.replace(/\$\{[^}]*}?/g, "$$_"), (name) => `$${name}`);
+}
+
 function simpleCommands(command: string): string[][] {
   const commands: string[][] = [[]];
-  const tokens = command.split("\n").flatMap((line) => [...parse(line, (name) => `$${name}`), { op: ";" }]);
-  for (const token of tokens) {
+  const lines = command.replace(/\\\r?\n/g, " ").split("\n");
+  for (const token of lines.flatMap((line) => [...tokensOf(line), { op: ";" }])) {
     if (typeof token === "string") commands.at(-1)?.push(token);
     else if ("pattern" in token) commands.at(-1)?.push(token.pattern);
     else commands.push([]);
@@ -29,14 +48,55 @@ function simpleCommands(command: string): string[][] {
   return commands;
 }
 
-function packageScripts(args: string[], cwd: string): Invoked["scripts"] {
-  const flag = args.findIndex((word) => FOLDER_FLAG.test(word));
-  const manifest = posix.join(cwd, flag === -1 ? "" : (args[flag + 1] ?? ""), "package.json");
-  const words = args.filter((word, index) => !word.startsWith("-") && (flag === -1 || index !== flag + 1));
-  const [first = "", second = ""] = words;
-  const name = /^run(-script)?$/.test(first) ? second : first.replace(/^t(st)?$/, "test");
-  // A pre or post entry runs with it, and can do as much.
-  return [name, `pre${name}`, `post${name}`].map((each) => ({ manifest, name: each }));
+/** The program and its arguments, without what only starts it. */
+function unwrapped(words: string[]): string[] {
+  const starts = (word: string, at: number) =>
+    WRAPPER.test(word) || (PACKAGE_MANAGER.test(word) && /^(exec|node|tsx)$/.test(words[at + 1] ?? ""));
+  const start = words.findIndex((word, at) => !starts(word, at));
+  return start === -1 ? [] : words.slice(start);
+}
+
+const splitFlags = (args: string[]) => args.flatMap((word) => /^(--[\w-]+)=(.*)/s.exec(word)?.slice(1) ?? word);
+
+const valueOf = (args: string[], flag: RegExp) => args.find((_, at) => flag.test(args[at - 1] ?? ""));
+
+function packageScripts(program: string, given: string[], cwd: string): Invoked["scripts"] {
+  const args = splitFlags(given.includes("--") ? given.slice(0, given.indexOf("--")) : given);
+  // To pnpm, -w means the root and takes no value.
+  const picks = (word = "") => PACKAGE_FLAG.test(word) && !(program === "pnpm" && word === "-w");
+  const spreads = (word: string) => picks(word) || ALL_PACKAGES_FLAG.test(word);
+  const isValue = (at: number) => picks(args[at - 1]) || FOLDER_FLAG.test(args[at - 1] ?? "");
+  const words = args.filter((word, at) => !word.startsWith("-") && !spreads(word) && !isValue(at));
+  const [first = "", ...rest] = words;
+  const named = /^run(-script)?$/.test(first) ? rest : [first.replace(/^t(st)?$/, "test"), ...rest];
+  const everywhere = RUNS_PACKAGES.test(program) || args.some(spreads);
+  const manifest = everywhere ? EVERY_MANIFEST : posix.join(cwd, valueOf(args, FOLDER_FLAG) ?? "", "package.json");
+  const names = PACKAGE_MANAGER.test(program) ? named.slice(0, 1) : named;
+  return names.flatMap(withHooks).map((name) => ({ manifest, name }));
+}
+
+/** The files that an interpreter loads, or the text that a shell runs. Flags after the script are the script's own. */
+function interpreted(name: string, args: string[]): { files: string[]; text?: string } {
+  const files: string[] = [];
+  const shell = SHELL.test(name);
+  for (let at = 0; at < args.length; at++) {
+    const [word = "", next = ""] = args.slice(at);
+    const [flag = "", attached] = splitFlags([word]);
+    if (shell && /^-\w*c$/.test(word)) return { files, text: next };
+    if (!shell && /^(--test|-m|-e|-c)$/.test(word)) break;
+    if (!/^[-+]/.test(word) && !(word === "run" && /^(deno|bun)$/.test(name))) return { files: [...files, word] };
+    const loads = !shell && LOADING_FLAG.test(flag);
+    if (loads) files.push(attached ?? next);
+    if ((loads || VALUE_FLAG.test(flag)) && attached === undefined) at++;
+  }
+  return { files };
+}
+
+function taskFiles(name: string, given: string[]): string[] {
+  if (!Object.hasOwn(TASK_FILES, name)) return [];
+  const args = splitFlags(given);
+  const named = valueOf(args, /^(-f|--(make|just|task)?file)$/);
+  return (named ? [named] : (TASK_FILES[name] ?? [])).map((file) => posix.join(valueOf(args, FOLDER_FLAG) ?? "", file));
 }
 
 /** The script files and package.json entries that a command runs. Test files are never among them. */
@@ -44,23 +104,31 @@ export function invokedBy(command: string, from = ""): Invoked {
   const invoked: Invoked = { files: [], scripts: [] };
   let cwd = from;
   for (const words of simpleCommands(command)) {
-    const start = words.findIndex((word) => !WRAPPER.test(word));
-    const [program = "", ...args] = start === -1 ? [] : words.slice(start);
+    const [program = "", ...args] = unwrapped(words);
     const name = posix.basename(program);
-    const [operand = ""] = args.filter((word) => !word.startsWith("-") && word !== "pipefail");
-    const files = [...(program.includes("/") ? [program] : []), ...(TASK_FILES[name] ?? [])];
-    if (name === "cd") cwd = posix.join(cwd, operand);
-    if (PACKAGE_MANAGER.test(name)) invoked.scripts.push(...packageScripts(args, cwd));
-    const shell = name.endsWith("sh");
-    const inline = !shell && args.some((word) => /^(--test|-m|-e|-c)$/.test(word));
-    if (shell && /^-\w*c$/.test(args[0] ?? "")) {
-      const inner = invokedBy(operand, cwd);
-      invoked.files.push(...inner.files);
-      invoked.scripts.push(...inner.scripts);
-    } else if (INTERPRETER.test(name) && operand && !inline) {
-      files.push(operand);
-    }
+    const folder = args.find((word) => !word.startsWith("-")) ?? "";
+    // A script that computes a folder is most often going to the repository's top.
+    if (name === "cd" && !folder.includes("$")) cwd = posix.join(cwd, folder);
+    if ([PACKAGE_MANAGER, RUNS_ENTRIES, RUNS_PACKAGES].some((kind) => kind.test(name)))
+      invoked.scripts.push(...packageScripts(name, args, cwd));
+    const { files: loaded, text } = INTERPRETER.test(name) ? interpreted(name, args) : { files: [] };
+    const files = [...(program.includes("/") ? [program] : []), ...taskFiles(name, args), ...loaded];
     invoked.files.push(...files.map((file) => posix.join(cwd, file)).filter((path) => !mayHoldTests(path)));
+    if (text === undefined) continue;
+    const inner = invokedBy(text, cwd);
+    invoked.files.push(...inner.files);
+    invoked.scripts.push(...inner.scripts);
   }
   return invoked;
+}
+
+export const holdsRecipes = (path: string): boolean => /(^|\/)((GNU)?make|just)file$|\.mk$/i.test(path);
+
+/** What a shell script or the recipes of a Makefile or justfile run, from the file's own folder or from the top. */
+export function invokedByFile(path: string, text: string): Invoked {
+  const recipes = holdsRecipes(path);
+  if (!recipes && !/\.(ba)?sh$/.test(path) && !/^#!.*\b(ba|da|z)?sh\b/.test(text)) return { files: [], scripts: [] };
+  const lines = recipes ? [...text.matchAll(/^[\t ]+[@+-]*((?:\\\n|.)*)/gm)].map(([, line = ""]) => line) : [text];
+  const each = [...new Set([".", posix.dirname(path)])].flatMap((from) => lines.map((line) => invokedBy(line, from)));
+  return { files: each.flatMap(({ files }) => files), scripts: each.flatMap(({ scripts }) => scripts) };
 }

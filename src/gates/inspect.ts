@@ -47,8 +47,10 @@ async function check(context: GateContext, checks: CheckSettings[], candidate: C
     const logFile = join(context.folder, "setup.base.log");
     (await context.workspaces.open({ snapshot: context.base, logFile }))[Symbol.dispose]();
     const message = `Setup (${context.config.setup}) works on the base and fails on this change`;
-    const failure = finding({ gate: "setup", message, evidence: clip(error.result.output, 8000) });
-    return { results: [], findings: [failure], evidence: [], missing: [] };
+    // No check can run, so a waiver must not hold for any other tree.
+    const key = candidate.snapshot.tree;
+    const failure = finding({ gate: "setup", key, message, evidence: clip(error.result.output, 8000) });
+    return { results: [], findings: [failure], evidence: [], missing: ["Setup fails, so no check was run"] };
   }
 }
 

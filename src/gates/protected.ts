@@ -3,8 +3,9 @@ import type { Config } from "../config/config.js";
 import { parseManifest } from "../config/detect.js";
 import { type Finding, finding } from "../core/findings.js";
 import { matcher } from "../core/globs.js";
+import { fromRaw } from "../workspace/raw-path.js";
 import type { Change, Snapshot } from "../workspace/trees.js";
-import { type Invoked, invokedBy } from "./check-scripts.js";
+import { EVERY_MANIFEST, holdsRecipes, type Invoked, invokedBy, invokedByFile, withHooks } from "./check-scripts.js";
 import type { GateContext } from "./context.js";
 
 const ALWAYS = [
@@ -36,39 +37,79 @@ function commandsOf({ checks, setup, prepare, fix, services }: Config): Invoked[
   ];
 }
 
-/** A task's own command may run the very thing that is to be built. Only what is there, and named as a check, judges it. */
-async function judgesOfTask(context: Context): Promise<Invoked[]> {
-  const judges: Invoked[] = [];
-  for (const { run } of context.config.checks.filter(({ ofTask }) => ofTask)) {
-    const { files, scripts } = invokedBy(run);
-    const named = files.filter((file) => NAMED_AS_CHECK.test(file));
-    const texts = named.length > 0 ? await context.repository.texts(context.base, named) : [];
-    const existing = [];
-    for (const script of scripts.filter(({ name }) => NAMED_AS_CHECK.test(name))) {
-      if (script.name in (await scriptsIn(context, context.base, script.manifest))) existing.push(script);
-    }
-    judges.push({ files: named.filter((_, index) => texts[index] !== undefined), scripts: existing });
+/** A command may run the very thing that is to be built. Only what is there, and named as a check, judges it. */
+async function judgesAmong(context: Context, { files, scripts }: Invoked): Promise<Invoked> {
+  const named = files.filter((file) => NAMED_AS_CHECK.test(file));
+  const texts = named.length > 0 ? await context.repository.texts(context.base, named) : [];
+  const existing = [];
+  for (const script of scripts.filter(({ name }) => NAMED_AS_CHECK.test(name))) {
+    if (script.manifest === EVERY_MANIFEST || script.name in (await scriptsIn(context, context.base, script.manifest)))
+      existing.push(script);
   }
-  return judges;
+  return { files: named.filter((_, index) => texts[index] !== undefined), scripts: existing };
 }
 
-/** What the config's commands run on the base, followed through package.json scripts. */
+/** The script entries of every package.json in the base, read at once. */
+async function packagesOf({ repository, base }: Context) {
+  const paths = [...(await repository.listing(base.tree)).files.keys()];
+  const manifests = paths.filter((path) => posix.basename(path) === "package.json").map(fromRaw);
+  const texts = manifests.length > 0 ? await repository.texts(base, manifests) : [];
+  return new Map(manifests.map((manifest, index) => [manifest, parseManifest(texts[index]).scripts ?? {}]));
+}
+
+/** What a file that a command runs hands on to: the judges among its commands, or its target if it is a link. */
+async function reachedThrough(context: Context, path: string, text: string): Promise<Invoked> {
+  if (/^\S+$/.test(text)) return { files: [posix.join(posix.dirname(path), text)], scripts: [] };
+  const invoked = invokedByFile(path, text);
+  const { files, scripts } = await judgesAmong(context, invoked);
+  return { files: [...files, ...invoked.files.filter(holdsRecipes)], scripts };
+}
+
+/** What the config's commands run on the base, followed through package.json scripts, shell scripts and Makefiles. */
 async function everythingInvoked(context: Context): Promise<Invoked> {
-  const argv = Object.values(context.config.providers).flatMap((provider) => provider.argv ?? []);
-  const inRepository = (word: string) =>
-    posix.relative(context.repository.root, posix.resolve(context.repository.root, word));
+  const { config, repository, base } = context;
+  const argv = Object.values(config.providers).flatMap((provider) => provider.argv ?? []);
+  const inRepository = (word: string) => posix.relative(repository.root, posix.resolve(repository.root, word));
   const all: Invoked = { files: argv.map(inRepository), scripts: [] };
-  const pending = [...commandsOf(context.config), ...(await judgesOfTask(context))];
+  const ofTask = config.checks.flatMap(({ run, ofTask }) => (ofTask ? judgesAmong(context, invokedBy(run)) : []));
+  const pending = [...commandsOf(config), ...(await Promise.all(ofTask))];
+  let packages: Awaited<ReturnType<typeof packagesOf>> | undefined;
   for (const { files, scripts } of pending) {
-    all.files.push(...files);
+    const unseen = files.filter((file) => !all.files.includes(file));
+    all.files.push(...unseen);
+    for (const [index, text] of (unseen.length > 0 ? await repository.texts(base, unseen) : []).entries()) {
+      if (text) pending.push(await reachedThrough(context, unseen[index] ?? "", text));
+    }
     for (const script of scripts) {
       if (all.scripts.some(({ manifest, name }) => manifest === script.manifest && name === script.name)) continue;
       all.scripts.push(script);
-      const command = (await scriptsIn(context, context.base, script.manifest))[script.name];
+      if (script.manifest === EVERY_MANIFEST) {
+        const having = [...(packages ??= await packagesOf(context))].filter(([, entries]) =>
+          Object.keys(entries).flatMap(withHooks).includes(script.name),
+        );
+        pending.push({ files: [], scripts: having.map(([manifest]) => ({ ...script, manifest })) });
+        continue;
+      }
+      const command = (packages?.get(script.manifest) ?? (await scriptsIn(context, base, script.manifest)))[
+        script.name
+      ];
       if (typeof command === "string") pending.push(invokedBy(command, posix.dirname(script.manifest)));
     }
   }
   return all;
+}
+
+/** Settings with which npm would run something else in place of every script. */
+async function bentShells({ repository, base }: Context, candidate: Snapshot, changes: Change[]): Promise<Finding[]> {
+  const findings = [];
+  for (const { path } of changes.filter((change) => posix.basename(change.path) === ".npmrc")) {
+    const texts = await Promise.all([base, candidate].map((at) => repository.text(at, path)));
+    const [before, after] = texts.map((text) => text?.match(/^.*(script[-_]shell|node[-_]options).*$/gim)?.join("\n"));
+    const message = `How ${path} has scripts run is protected, since a check runs them, and was changed`;
+    if (before !== after)
+      findings.push(finding({ gate: "protected", path, message, evidence: after, key: `${after}` }));
+  }
+  return findings;
 }
 
 /** Whether a whole file is protected. */
@@ -96,5 +137,5 @@ export async function protectedEdits(context: Context, candidate: Snapshot, chan
     const evidence = `was: ${before?.[name] ?? "(none)"}\nnow: ${after?.[name] ?? "(none)"}`;
     findings.push(finding({ gate: "protected", path: manifest, message, evidence, key: `${name} ${after?.[name]}` }));
   }
-  return findings;
+  return invoked.scripts.length > 0 ? [...findings, ...(await bentShells(context, candidate, changes))] : findings;
 }

@@ -87,6 +87,16 @@ test.each([
   ["make test", ["Makefile", "makefile", "GNUmakefile"], []],
   ["npm t", [], ["package.json test"]],
   ["npm --prefix web run lint", [], ["web/package.json lint"]],
+  ["npm --prefix=web run lint", [], ["web/package.json lint"]],
+  ["node --import tsx -r ./hook.cjs check.ts -c strict", ["tsx", "hook.cjs", "check.ts"], []],
+  ["python3 -W error verify.py; bash -eo pipefail lint.sh", ["verify.py", "lint.sh"], []],
+  ["bash -e -c 'sh check.sh'; deno run -A check.ts", ["check.sh", "check.ts"], []],
+  ["cross-env A=1 pnpm exec tsx check.ts; bundle exec ruby check.rb", ["check.ts", "check.rb"], []],
+  ["make -C api -f ci.mk test", ["api/ci.mk"], []],
+  ["run-s lint types", [], ["package.json lint", "package.json types"]],
+  ["pnpm --filter web lint", [], ["*/package.json lint"]],
+  ["yarn workspace web lint; turbo run types", [], ["*/package.json lint", "*/package.json types"]],
+  ["echo ${}; sh check.sh", ["check.sh"], []],
 ])("%s hands control to the right scripts", (command, files, scripts) => {
   const invoked = invokedBy(command);
   expect(invoked.files).toEqual(files);

@@ -1,3 +1,4 @@
+import { symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { testFactory } from "../support/factory.js";
 
@@ -105,6 +106,52 @@ test("on a red base the builder is told, no attempt is wasted, and after --basel
   const rejected = await factory.run("A third task");
   expect(rejected.status).toBe("rejected");
   expect(JSON.stringify(rejected.findings)).toContain("new.js");
+});
+
+test("a known failure that was mended blocks when a change brings it back", async () => {
+  await using factory = testFactory();
+  factory.commit({ "value.txt": "broken\n" });
+  expect((await factory.jidoka("waive", "--baseline")).waivers).toHaveLength(1);
+  factory.commit({ "value.txt": "mended\n" });
+  factory.commit({ "value.txt": "broken\n" });
+  const { code, run, findings } = await factory.jidoka("check");
+  expect(code).toBe(1);
+
+  await factory.jidoka("waive", run, findings[0].id, ...WHY);
+  expect((await factory.jidoka("resume", run)).code).toBe(0);
+});
+
+test("a waiver for a failed setup, after which no check can run, holds for that tree alone", async () => {
+  await using factory = testFactory({ config: { setup: "test ! -e package.json" } });
+  factory.git("switch", "-qc", "theirs");
+  factory.commit({ "package.json": "{}" });
+  const { run, findings } = await factory.jidoka("check");
+  await factory.jidoka("waive", run, findings[0].id, ...WHY, "--project");
+  factory.commit({ "value.txt": "broken\n" });
+  expect(await factory.jidoka("check")).toMatchObject({ code: 1, findings: [{ gate: "setup" }] });
+});
+
+test("what a check reaches through a script, a Makefile, a link or workspaces is protected, and the product is not", async () => {
+  const manifest = (scripts) => JSON.stringify({ scripts });
+  const files = {
+    "check.sh": "sh tools/lint.sh && sh greet.sh && make verify\n",
+    Makefile: "verify:\n\t@npm run typecheck\n\t./tools/smoke\n",
+    "package.json": manifest({ typecheck: "npm run types --workspaces" }),
+    "web/package.json": manifest({ types: "false" }),
+    ...{ "tools/lint.sh": "false\n", "tools/real": "false\n", "greet.sh": "false\n" },
+  };
+  await using factory = testFactory({ files, config: { setup: false } });
+  symlinkSync("real", `${factory.repo}/tools/smoke`);
+  factory.commit();
+  factory.commit({
+    ...{ "tools/lint.sh": "true\n", "tools/real": "true\n", "greet.sh": "true\n" },
+    ...{ "web/package.json": manifest({ types: "true" }), "new/package.json": manifest({ types: "true" }) },
+    ".npmrc": "script-shell=true\n",
+  });
+  const { findings } = await factory.jidoka("check");
+  expect(findings.map(({ gate, path }) => `${gate} ${path}`).sort()).toEqual(
+    [".npmrc", "tools/lint.sh", "tools/real", "web/package.json"].map((path) => `protected ${path}`),
+  );
 });
 
 test("a waiver needs a finding, a class and a reason", async () => {

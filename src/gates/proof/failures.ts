@@ -89,8 +89,10 @@ export function failuresAgainst(check: Check, outcome: Outcome, base: Outcome | 
   const failures = failuresOf(check, outcome);
   if (!base || failures.length === 0) return failures;
   const known = new Set(failuresOf(check, base).map(({ id }) => id));
+  const introduced = (each: Finding): Finding => ({ ...each, introduced: true });
   // A project whose check lets these failures pass did so before.
-  if (isGreen(outcome)) return failures.filter(({ id }) => !known.has(id));
-  const marked = failures.map((each) => (known.has(each.id) ? { ...each, needsWaiver: INHERITED } : each));
-  return marked.every((each) => each.needsWaiver) ? [...marked, ...besideKnown(check, outcome, base)] : marked;
+  if (isGreen(outcome)) return failures.filter(({ id }) => !known.has(id)).map(introduced);
+  const marked = failures.map((each) => (known.has(each.id) ? { ...each, needsWaiver: INHERITED } : introduced(each)));
+  if (marked.some((each) => each.introduced)) return marked;
+  return [...marked, ...besideKnown(check, outcome, base).map(introduced)];
 }
