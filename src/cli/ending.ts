@@ -44,7 +44,8 @@ export function nextSteps({
       ? [...diff, [`jidoka verify ${branch}`, "read the receipt"], [`git merge ${branch}`, "take it"]]
       : [[`jidoka show ${run}`, "read what it left"]];
   if (status === "interrupted" || status === "waiting") return [resume];
-  if (status === "blocked") return [...diff, ...waive, revise, [resume[0] ?? "", "try the last step again"]];
+  if (status === "blocked")
+    return [...diff, ...waive, revise, [resume[0] ?? "", "go on after a waiver, or if a step broke off"]];
   if (status === "rejected") return [[`jidoka logs ${run}`, "see what happened"], ...diff, revise, retry];
   if (status === "cancelled") return [...diff, retry];
   return status === "rehearsed" ? [] : [[`jidoka logs ${run} -f`, "follow it"]];

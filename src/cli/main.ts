@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import packageJson from "../../package.json" with { type: "json" };
 import { JidokaError } from "../core/errors.js";
@@ -48,14 +49,22 @@ export async function main(argv: string[]): Promise<number> {
     if (!(error instanceof CommanderError)) throw error;
     if (error.exitCode === 0) return 0;
     const message = error.code === "commander.help" ? "Name a command." : error.message.replace(/^error: /, "");
-    misuse = new JidokaError("bad_usage", { message, next: "See: jidoka --help" });
+    const prose = error.code === "commander.unknownOption" && /'-\S*\s[^]*'/.test(message);
+    const next = prose ? "Put -- before text that starts with a dash." : "See: jidoka --help";
+    misuse = new JidokaError("bad_usage", { message, next });
   }
 
   const { Session } = await import("./session.js");
   const folder = chosen?.flags.C;
   const json = chosen ? chosen.flags.json === true : argv.includes("--json");
   return new Session(typeof folder === "string" ? folder : ".", json).attend(async (session) => {
+    if (program.args[0] === "backlog") session.errorFields = () => ({ stop: "malformed_input", issues: [] });
     if (!chosen) throw misuse;
+    if (!existsSync(session.cwd))
+      throw new JidokaError("bad_usage", {
+        message: `There is no folder ${session.cwd}.`,
+        next: "Check the path after -C.",
+      });
     return (await chosen.spec.load())(session, chosen.args as never, chosen.flags as never);
   });
 }

@@ -9,7 +9,7 @@ const check = z.union([
   command.transform((run) => ({ run })),
   section({
     cwd: text,
-    paths: list,
+    paths: list.refine((paths) => paths.length > 0, "with no path, the check would never run"),
     timeout: duration,
     env: variables,
     network: list,

@@ -1,5 +1,6 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { JidokaError } from "../core/errors.js";
 import type { Repository } from "../workspace/repository.js";
 
 export function slugOf(title: string): string {
@@ -45,6 +46,12 @@ export async function createBranch(repository: Repository, request: BranchReques
     }
   }
   if ((await repository.git.maybe(["update-ref", "--stdin"], creating(short))) !== undefined) return short;
+  if (await repository.find("refs/heads/jidoka")) {
+    throw new JidokaError("branch_in_the_way", {
+      message: `Git cannot make the branch ${short} beside a branch named jidoka. The change is saved.`,
+      next: "Rename that one: git branch -m jidoka try-jidoka",
+    });
+  }
   await repository.git.text(["update-ref", "--stdin"], creating(unique));
   return unique;
 }

@@ -8,6 +8,7 @@ import type { CheckSettings } from "../core/settings.js";
 import { clip, fenced } from "../core/text.js";
 import { findProgram } from "../system/files.js";
 import { stampsOfCopies } from "../workspace/copies.js";
+import { fromRaw } from "../workspace/raw-path.js";
 import type { Change, Snapshot } from "../workspace/trees.js";
 import { repositoryFolder, SetupFailed } from "../workspace/workspaces.js";
 import type { GateContext } from "./context.js";
@@ -85,11 +86,17 @@ function refuseIfCannotStart(check: CheckSettings, base: Outcome): void {
   });
 }
 
+/** Whether a check's `paths`, if it has any, match a file in this tree. */
+async function hasSubject({ repository }: GateContext, { paths }: CheckSettings, { tree }: Snapshot): Promise<boolean> {
+  return !paths || [...(await repository.listing(tree)).files.keys()].map(fromRaw).some(matcher(paths));
+}
+
 /** What is already red on the base. Throws a JidokaError if a check cannot start there. */
 export async function baseFailures(context: GateContext, checks: CheckSettings[]): Promise<Finding[]> {
   if (context.standIns) return [];
   const findings: Finding[][] = [];
   for (const check of checks.filter(({ ofTask }) => !ofTask)) {
+    if (!(await hasSubject(context, check, context.base))) continue;
     const outcome = await onBase(context, check);
     refuseIfCannotStart(check, outcome);
     if (!isGreen(outcome)) findings.push(failuresOf(check, outcome));
@@ -163,6 +170,8 @@ export async function runChecks(context: GateContext, checks: CheckSettings[], c
     const concerns = check.paths && matcher(check.paths);
     if (concerns && !candidate.changes.some(({ path }) => concerns(path))) {
       checked.results.push({ ...result, status: "skipped", tests: null });
+      if (!(await hasSubject(context, check, candidate.snapshot)))
+        checked.missing.push(`Check "${check.name}": its paths match no file, counted from the repository's top`);
       continue;
     }
     const { outcome, findings, flaky, missing } = await proveCheck(context, check, candidate);
@@ -177,5 +186,7 @@ export async function runChecks(context: GateContext, checks: CheckSettings[], c
     checked.evidence.push(...findings.filter((each) => !each.blocking).map(asEvidence));
     checked.missing.push(...missing.map((text) => `Check "${check.name}": ${text}`));
   }
+  if (checked.results.every(({ status }) => status === "skipped"))
+    checked.missing.push("No check was run, since the change lies outside the paths of each");
   return checked;
 }

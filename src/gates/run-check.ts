@@ -1,4 +1,4 @@
-import { realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import type { CheckSettings } from "../core/settings.js";
@@ -89,6 +89,8 @@ export async function runCheck(
     });
     if (prepared.exitCode !== 0) return { ...prepared, command: config.prepare };
   }
+  if (check.cwd && !existsSync(join(workspace.path, check.cwd)))
+    return { command: check.run, exitCode: 127, timedOut: false, output: `Its cwd, ${check.cwd}, does not exist.` };
   using _alone = check.exclusive ? await lock(join(stateFolder, "locks/exclusive-check"), signal) : undefined;
   const turns = config.checksAtOnce ?? Math.max(4, availableParallelism());
   using _turn = await lockAny(

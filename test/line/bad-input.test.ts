@@ -18,6 +18,8 @@ test("bad input exits 2 with one document that gives the cause and the next step
     { args: ["--file", "-"], input: "x".repeat((4 << 20) + 1), cause: /limit of 4 MB[^]*Commit the long material/ },
     { args: ["--base", "nowhere", "Fix"], cause: /"nowhere" names no commit[^]*spelling/ },
     { args: ["--colour", "Fix"], cause: /unknown option[^]*--help/ },
+    { args: ["- Fix this"], cause: /Put -- before/ },
+    { config: it.configText({ checks: { test: { run: "true", paths: [] } } }), cause: /paths.*would never run/ },
     { config: "checks:\n  test: [", cause: /config\.yaml:\d/ },
     { config: it.configText({ roles: { bilder: {} } }), cause: /unknown role "bilder".*builder/ },
     { config: it.configText({ checks: {} }), cause: /No check was found[^]*Name one/ },
@@ -36,9 +38,26 @@ test("bad input exits 2 with one document that gives the cause and the next step
 test.each([
   ["setup that fails", { setup: "echo no such package; exit 1" }, /Setup .* exited 1:\nno such package/],
   ["a check that cannot start", { checks: { test: "no-such-runner" } }, /cannot start[^]*no-such-runner/],
+  ["a check whose folder is missing", { checks: { test: { run: "true", cwd: "api" } } }, /cwd, api, does not exist/],
 ])("%s on the base exits 2 before any agent is called", async (_, config, reason) => {
   await using it = testFactory({ config });
   expect(await it.run()).toMatchObject({ code: 2, reason: expect.stringMatching(reason), cost: { agentCalls: 0 } });
+});
+
+test("a mistyped folder is no list of every run, and a backlog's usage error has a stop", async () => {
+  await using it = testFactory({ files: false });
+  expect(await it.jidoka("status", "-C", "nowhere")).toMatchObject({ code: 2, error: { code: "bad_usage" } });
+  expect(await it.jidoka("backlog", ".", "--colour")).toMatchObject({ code: 2, stop: "malformed_input" });
+});
+
+test("a check of a folder that is yet to come is said not to have run, and a branch in the way loses nothing", async () => {
+  await using it = testFactory({ config: { checks: { api: { run: "false", cwd: "api", paths: ["api/**"] } } } });
+  it.git("branch", "jidoka");
+  expect(await it.run()).toMatchObject({ code: 2, reason: expect.stringContaining("git branch -m") });
+  it.git("branch", "-m", "jidoka", "other");
+  const { missing, ...result } = await it.jidoka("resume");
+  expect(result).toMatchObject({ status: "accepted", cost: { agentCalls: 2 } });
+  expect(missing.join()).toMatch(/paths match no file.*No check was run/);
 });
 
 /** The ballast leaves too little room for the run, until it is removed. */

@@ -8,6 +8,7 @@ import { renderReceipt } from "../../gates/receipt/markdown.js";
 import { verifyReceipt } from "../../gates/receipt/receipt.js";
 import { keyLine, parsePublicKey, publicKeyFile, signingKey } from "../../gates/receipt/signing.js";
 import { readText } from "../../system/files.js";
+import { badUsage } from "../flags.js";
 import { carryOut, conclude } from "../foreground.js";
 import type { Session } from "../session.js";
 import { inert } from "../terminal.js";
@@ -34,7 +35,12 @@ export async function check(session: Session, [ref = "HEAD"]: [string?], { base 
 }
 
 async function keysFor(session: Session, file: string | undefined): Promise<KeyObject[]> {
-  if (file !== undefined) return [parsePublicKey(readText(resolve(session.cwd, file)) ?? "", file)];
+  if (file !== undefined) {
+    const text = readText(resolve(session.cwd, file));
+    if (text === undefined)
+      throw badUsage(`There is no file ${file}.`, "Give --key a file with the output of: jidoka key");
+    return [parsePublicKey(text, file)];
+  }
   const own = readText(publicKeyFile(stateFolder(session.env)));
   const { trust } = (await configOf(session, await session.repository())).config;
   return [...(own ? [own] : []), ...trust].map((key) => parsePublicKey(key, `"${key.slice(0, 24)}" under trust`));

@@ -21,6 +21,7 @@ export async function showRehearsal(session: Session, plan: Plan, order: Order):
     "",
     `${out.paint("bold", out.paint(TONES[tone], banner))}  ${inert(rehearsal.reason)}`,
     ...findingLines(out, rehearsal.findings),
+    out.paint("dim", "  Stand-ins answered for agents, checks and people, so nothing was built or proved."),
   ]);
   return exitCode;
 }
