@@ -29,8 +29,8 @@ type Context = Pick<GateContext, "config" | "repository" | "base">;
 const scriptsIn = async ({ repository }: Context, snapshot: Snapshot, manifest: string) =>
   parseManifest(await repository.text(snapshot, manifest)).scripts ?? {};
 
-function commandsOf({ checks, setup, prepare, fix, services }: Config): Invoked[] {
-  const others = [setup, prepare, fix, ...services.flatMap(({ run, ready }) => [run, ready])];
+function commandsOf({ checks, setup, prepare, fix, services, deploy }: Config): Invoked[] {
+  const others = [setup, prepare, fix, deploy?.run, ...services.flatMap(({ run, ready }) => [run, ready])];
   return [
     ...checks.flatMap(({ run, cwd, ofTask }) => (ofTask ? [] : invokedBy(run, cwd))),
     ...others.map((each) => invokedBy(each ?? "")),

@@ -24,3 +24,12 @@ test("a plain command deploys once though jidoka is killed, never older over new
   expect(factory.deployed()).toEqual([good, bad, good]);
   expect((await factory.jidoka("status")).runs[0]).toMatchObject({ status: "queued", workflow: "change", base: bad });
 });
+
+test("the script that deploys is protected, since it runs outside the sandbox", async () => {
+  await using factory = await commandFactory();
+  factory.commit({ "deploy.sh": "echo changed\n" });
+  expect(await factory.jidoka("check")).toMatchObject({
+    code: 1,
+    findings: [{ gate: "protected", path: "deploy.sh" }],
+  });
+});
