@@ -10,6 +10,7 @@ import type { Phase } from "../phases/phase.js";
 import { Halt } from "../phases/stops.js";
 import { greenChecks, runCi } from "./ci.js";
 import { runPush } from "./push.js";
+import { leaveLine, waitInLine } from "./queue/ships.js";
 import { act, advance, deliveryOf, forgeOf, keepWaiting, policyOf, runStep } from "./step.js";
 import { giveTurnBack, takeTurn } from "./turn.js";
 import { lookAtPull, moved, type Watching } from "./watch.js";
@@ -96,6 +97,12 @@ async function throughQueue(phase: MergePhase, forge: Forge, pull: Pull, turn: s
   return keepWaiting(phase, refused ? `GitHub does not queue it yet: ${refused}` : "It is in the merge queue.");
 }
 
+/** Waits for something that only this pull request lacks, and lets the others by. */
+async function standAside(phase: MergePhase, reason: string): Promise<never> {
+  await leaveLine(phase.execution, { state: "held", reason });
+  return keepWaiting(phase, reason);
+}
+
 async function directly(phase: MergePhase, forge: Forge, pull: Pull, turn: string): Promise<Pull> {
   const { title, run } = phase.execution.parts;
   await goNext(phase, pull, turn);
@@ -103,7 +110,7 @@ async function directly(phase: MergePhase, forge: Forge, pull: Pull, turn: strin
   const { refused } = await act(phase, "Merging", () => forge.merge(pull.number, pull.head, commit));
   const after = (await lookAtPull(phase)).pull;
   if (after.state === "merged") return after;
-  return keepWaiting(phase, `GitHub has not merged it: ${refused ?? "it gave no reason"}`);
+  return standAside(phase, `GitHub has not merged it: ${refused ?? "it gave no reason"}`);
 }
 
 async function mergedPull(phase: MergePhase, forge: Forge, turn: string): Promise<Pull> {
@@ -112,15 +119,17 @@ async function mergedPull(phase: MergePhase, forge: Forge, turn: string): Promis
   const queue = await forge.mergeQueue(pull.number);
   if (queue.queued && !phase.state.enqueued) await phase.remember({ enqueued: true });
   if (queue.queued) await keepWaiting(phase, "It is in the merge queue.");
+  const blocked = pull.mergeability === "blocked";
+  if (!queue.enabled) await waitInLine(phase, !pull.draft && !blocked);
   if (pull.mergeability === "conflict") throw moved("target", `The change conflicts with ${pull.target}`);
   await greenChecks(phase);
-  if (pull.draft) await keepWaiting(phase, "The pull request is a draft.");
+  if (pull.draft) await standAside(phase, "The pull request is a draft.");
   if (queue.enabled) return throughQueue(phase, forge, pull, turn);
   if (pull.mergeability === "clean") return directly(phase, forge, pull, turn);
   // An administrator's token would be let past the protection, so it is never tried.
   await requireCurrentBase(phase.execution);
-  const blocked = pull.mergeability === "blocked";
-  return keepWaiting(phase, blocked ? "Branch protection is not satisfied yet." : "GitHub is testing the merge.");
+  if (blocked) return standAside(phase, "Branch protection is not satisfied yet.");
+  return keepWaiting(phase, "GitHub is testing the merge.");
 }
 
 /** Merges the pushed commit, once CI has passed it, it is approved, and its base is the target's latest commit. */
@@ -145,6 +154,7 @@ export async function runMerge(execution: Execution): Promise<string> {
     const queued =
       phase.state.enqueued === true && pull.head === phase.input.commit && (await queueChecks(forge, pull));
     await execution.parts.repository.setOwnRef(phase.ref, commit);
+    await leaveLine(execution, { state: "landed", landed_as: commit });
     advance(phase, { merged: { commit, checked: queued || tree === phase.input.tree } });
     return commit;
   });

@@ -1,9 +1,13 @@
 import { statusOf } from "../engine/ownership.js";
-import { getRun } from "../ledger/runs.js";
+import { getRun, type RunRow } from "../ledger/runs.js";
 import type { Execution } from "../phases/execution.js";
 
 /** How long past its time a parked run keeps the turn. Its merge may have been sent, with the reply lost. */
 const TURN_GRACE_MS = 60_000;
+
+/** It is running or polling: neither dead, nor over, nor waiting for a person. */
+export const isUnderWay = (run: RunRow): boolean =>
+  statusOf(run) === "running" || (run.wake_at ?? 0) > Date.now() - TURN_GRACE_MS;
 
 /** GitHub's merge call cannot name the base that it expects, so runs take turns from their look to their merge. */
 export function takeTurn({ parts: { journal, run } }: Execution, key: string): Promise<boolean> {
@@ -17,7 +21,7 @@ export function takeTurn({ parts: { journal, run } }: Execution, key: string): P
     const held = await ledger.selectFrom("facts").select("value").where("key", "=", key).executeTakeFirst();
     if (!held || held.value === mine.value) return held !== undefined;
     const holder = await getRun(ledger, JSON.parse(held.value) as string);
-    if (statusOf(holder) === "running" || (holder.wake_at ?? 0) > Date.now() - TURN_GRACE_MS) return false;
+    if (isUnderWay(holder)) return false;
     const taking = ledger.updateTable("facts").set(mine).where("key", "=", key).where("value", "=", held.value);
     return (await taking.executeTakeFirstOrThrow()).numUpdatedRows > 0n;
   });

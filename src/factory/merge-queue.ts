@@ -1,4 +1,5 @@
-import type { Entry } from "../delivery/queue/entries.js";
+import { UNFINISHED } from "../core/result.js";
+import { type Entry, isOpen, isShip } from "../delivery/queue/entries.js";
 import type { Factory } from "./factory.js";
 
 /** One accepted change in the merge queue of one branch. */
@@ -34,10 +35,17 @@ export async function listMergeQueue({ ledger }: Pick<Factory, "ledger">, filter
   if (repository) query = query.where("landings.repository", "=", repository);
   if (target) query = query.where("landings.target", "=", target);
   if (runs) query = query.where("landings.run", "in", runs);
-  const rows = await query.selectAll("landings").select("title").orderBy("landings.seq", "desc").limit(limit).execute();
+  const rows = await query
+    .selectAll("landings")
+    .select(["title", "status", "runs.reason as ending"])
+    .orderBy("landings.seq", "desc")
+    .limit(limit)
+    .execute();
   return rows.reverse().map((row): QueueEntry => ({
     ...{ run: row.run, title: row.title, repository: row.repository, target: row.target, state: row.state },
     ...{ reason: row.reason, trial: row.trial, commit: row.landed_as, actor: row.actor },
     ...{ queuedAt: new Date(row.queued_at).toISOString(), updatedAt: new Date(row.updated_at).toISOString() },
+    // A run that ends without its merge does not come back to say so.
+    ...(isShip(row) && isOpen(row) && !UNFINISHED.includes(row.status) && { state: "held", reason: row.ending }),
   }));
 }

@@ -5,9 +5,12 @@ import type { Ledger, Tables } from "../../ledger/tables.js";
 
 export type Entry = Selectable<Tables["landings"]>;
 
-type Move = Pick<Entry, "state"> & Partial<Pick<Entry, "reason" | "trial" | "landed_as">>;
+export type Move = Pick<Entry, "state"> & Partial<Pick<Entry, "reason" | "trial" | "landed_as" | "revision">>;
 
 export const isOpen = ({ state }: Entry): boolean => state === "waiting" || state === "checking";
+
+/** A run that merges its own pull request is its own trial. The queue gives it a place, and never merges it. */
+export const isShip = ({ run, trial }: Pick<Entry, "run" | "trial">): boolean => run === trial;
 
 /** The merge queue of one branch of one repository, as the ledger holds it. */
 export class Entries {
@@ -26,8 +29,14 @@ export class Entries {
     return this.#all().where("run", "in", runs).execute();
   }
 
-  unlanded(): Promise<Entry[]> {
-    return this.#all().where("state", "!=", "landed").execute();
+  /** What `land` was asked for and has not landed, held changes too. */
+  async unlanded(): Promise<Entry[]> {
+    return (await this.#all().where("state", "!=", "landed").execute()).filter((entry) => !isShip(entry));
+  }
+
+  /** The pull requests in line. */
+  async ships(): Promise<Entry[]> {
+    return (await this.#all().whereRef("trial", "=", "run").where("state", "!=", "landed").execute()).filter(isOpen);
   }
 
   #moved(run: string, actor: string, from: string, { state, reason = "" }: Move) {
@@ -35,11 +44,11 @@ export class Entries {
   }
 
   /** A change that is in line keeps its place. Any other joins at the end. */
-  add(changes: Pick<Entry, "run" | "revision">[], actor: string): Promise<void> {
+  add(changes: Pick<Entry, "run" | "revision" | "trial">[], actor: string): Promise<void> {
     return this.ledger.transaction().execute(async (ledger) => {
       for (const change of changes) {
         const earlier = await this.#all(ledger).where("run", "=", change.run).executeTakeFirst();
-        if (earlier && isOpen(earlier)) continue;
+        if (earlier && isOpen(earlier) && isShip(earlier) === isShip(change)) continue;
         if (earlier) await ledger.deleteFrom("landings").where("seq", "=", earlier.seq).execute();
         const [fresh, now] = [{ state: "waiting" as const, reason: "" }, Date.now()];
         await ledger

@@ -55,17 +55,16 @@ export async function land(factory: Factory, repository: Repository, landing: La
   const missing = await missingFrom(repository, tip, changes);
   const queued = (await entries.unlanded()).filter(isOpen).map(({ run }) => run);
   const ordered = await inOrder(factory, repository, missing, { name: target.name, tip, queued });
-  const recorded = (await entries.of(mine)).map(({ run }) => run);
-  const mergedByHand = changes.filter((change) => !missing.includes(change) && !recorded.includes(change.run));
-  const joining = [...mergedByHand, ...ordered];
+  const recorded = (await entries.of(mine)).filter(({ state }) => state === "landed").map(({ run }) => run);
+  const unrecorded = changes.filter((change) => !missing.includes(change) && !recorded.includes(change.run));
+  const joining = [...unrecorded, ...ordered];
   await entries.add(
-    joining.map(({ run, commit }) => ({ run, revision: commit })),
+    joining.map(({ run, commit }) => ({ run, revision: commit, trial: null })),
     await repository.identity(),
   );
 
   const trials = new Trials(factory, repository, new Crew(factory, landing));
   const worker = new Worker({ repository, target, entries, trials, changeOf: read, say: landing.say });
-  await worker.inLine(tip);
   await workUntilSettled(factory, entries, worker, mine, landing).catch(async (error: unknown) => {
     // What a person saw stop must not land later, with someone else's changes.
     const reason = landing.signal.aborted ? "The landing was interrupted." : redactor.text(explain(error));

@@ -36,7 +36,7 @@ export class Worker {
   constructor(private readonly parts: WorkerParts) {}
 
   /** The entries still in line. Any that the branch holds has landed, whoever died before writing that down. */
-  async inLine(tip: Snapshot): Promise<Entry[]> {
+  async #inLine(tip: Snapshot): Promise<Entry[]> {
     const { repository, entries, target } = this.parts;
     const all = (await entries.unlanded()).map((entry) => ({ ...entry, commit: entry.revision, title: "" }));
     const missing = await missingFrom(repository, tip, all);
@@ -54,7 +54,7 @@ export class Worker {
       say(`${target.name} is at ${checked.commit.slice(0, 12)}, with ${plural(members.length, "more change")}.`);
       await entries.move(members, { state: "landed", landed_as: checked.commit, trial });
       // A change that was held may have come along inside its revision.
-      return void (await this.inLine(checked));
+      return void (await this.#inLine(checked));
     }
     return this.#outrun(members);
   }
@@ -129,7 +129,7 @@ export class Worker {
   async step(): Promise<void> {
     const { repository, target, entries } = this.parts;
     const tip = await target.tip();
-    const line = await this.inLine(tip);
+    const line = await this.#inLine(tip);
     const waiting = line.map(({ run }) => run);
     const chosen = nextBatch({ waiting, suspects: this.#suspects, conflicting: this.#conflicting });
     const members = line.filter(({ run }) => chosen.includes(run));
