@@ -147,6 +147,11 @@ export async function servingFactory({ user = "", ...options }) {
       await until(() => server.seen.stderr.includes("Serving"));
     },
     webhookUrl: async () => `${(await until(() => /http:\/\/[^/]+/.exec(server.seen.stdout)))[0]}/webhooks/github`,
+    /** The CPU time that the server has used, from Linux's ticks of 10 ms. */
+    serverCpuMs() {
+      const [user, system] = readText(`/proc/${server.child.pid}/stat`).split(") ")[1].split(" ").slice(11);
+      return 10 * (Number(user) + Number(system));
+    },
     async stopServer(signal) {
       server.child.kill(signal);
       await server.done;

@@ -26,7 +26,9 @@ test("webhooks bring work in between polls: late, repeated or in a burst, they s
   const { github } = factory;
   const [url, agent] = [await factory.webhookUrl(), new Agent({ keepAlive: true })];
   const singly = [];
+  const cpuBefore = factory.serverCpuMs();
   for (let at = 0; at < 200; at++) singly.push((await post(url, agent)).ms);
+  console.log(`server CPU for one webhook: ${((factory.serverCpuMs() - cpuBefore) / 200).toFixed(1)} ms`);
 
   const { number } = github.label(github.openIssue().number);
   const began = performance.now();
