@@ -92,7 +92,7 @@ function buildCoupons() {
 const feature = Object.entries(FEATURES).find(([word]) => task.includes(word))?.[1];
 
 function build() {
-  if (task.includes("currency"))
+  if (task.includes("currency") && !part("Since then.*"))
     return {
       status: "fail",
       changedFiles: [],

@@ -16,7 +16,10 @@ beforeAll(async () => {
   factory = testFactory({
     agents: {
       planner: `echo "A plan of $(echo "$prompt" | wc -c)" > $JIDOKA_ARTIFACTS/plan.md; say '"artifacts":["plan.md"]'`,
+      reviewer: `grep -q round value.txt || { pass; exit; }
+        say '"verdict":"fail","scores":{"task":4,"tests":5,"scope":5},"findings":[{"blocking":true,"path":"value.txt","line":1,"message":"'"$(cat value.txt)"'"}]'`,
       builder: `case $prompt in
+        *Argue*) echo "round $JIDOKA_ATTEMPT" > value.txt; built;;
         *"Use teal"*) echo teal > value.txt; built;;
         *"an odd name"*) printf '%s\\n' '++ b/other' '@@ -1 +1 @@' > '${ODD_NAME}'; say '"changedFiles":[${JSON.stringify(ODD_NAME)}]';;
         *) echo '{"status":"fail","summary":"Which colour?","changedFiles":[]}';; esac`,
@@ -175,6 +178,23 @@ describe("work", () => {
     });
     const csv = await (await api.usageCsv()).response.text();
     expect(csv).toContain(",'=1+1 is 100% of the task,change,accepted,script,true,,,false,,2,2");
+  });
+
+  test("each attempt keeps its own findings, and a waiver takes a blocked run on", async () => {
+    const { run } = await api.start({ repository, task: "Argue" });
+    const { findings } = await untilRun(api, run, "blocked");
+    const [, first, second] = (await api.diff({ run })).versions;
+    expect((await api.diff({ run, to: first.commit })).findings).toMatchObject([
+      { message: "round 1", path: "value.txt", line: 1 },
+    ]);
+    expect(await api.diff({ run, from: first.commit, to: second.commit })).toMatchObject({
+      files: [{ lines: [{ kind: "hunk" }, { kind: "del", text: "round 1" }, { kind: "add", text: "round 2" }] }],
+      findings: [{ message: "round 2" }],
+    });
+    expect((await api.diff({ run, to: "HEAD" })).http).toBe(404);
+    await api.waive({ run, finding: findings[0].id, class: "false-alarm", reason: "It is right" });
+    await untilRun(api, run, "accepted");
+    expect((await api.usage()).models).toMatchObject([{ name: "script", catches: { review: 1 } }]);
   });
 
   test("a paused queue says why a run waits, and the run can be cancelled and retried", async () => {

@@ -86,6 +86,8 @@ test("a person signs in, imports, starts work, decides, outlasts a restart, and 
   await see("The server is away");
   await server.done;
   await startServer(factory, ["serve", "--port", server.port]);
+  await page.getByText("What changed in this file").click();
+  await see("+ new");
   await press("Waive");
   await page.getByLabel("Reason").fill("It is part of the task");
   await press("Waive in my name");

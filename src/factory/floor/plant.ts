@@ -54,7 +54,9 @@ export async function backlogsOf({ ledger }: Factory) {
     .innerJoin("runs", "runs.work", "works.id")
     .select(["source", "runs.id", "checkout", "status", "owner"])
     .where("intake_key", "like", "backlog %")
-    .orderBy("seq")
+    // A range, and an order by an expression, so that only works with a key are read.
+    .where("intake_key", ">", "backlog")
+    .orderBy((row) => row("seq", "+", 0))
     .execute();
   const folders = new Map<string, { checkout: string; latest: Map<number, (typeof rows)[number]> }>();
   for (const row of rows) {

@@ -17,10 +17,19 @@ export async function pathOfRepository(ledger: Ledger, id: string): Promise<stri
   throw new JidokaError("unknown_repository", { message: `There is no repository "${id}".`, next: "Import it first." });
 }
 
-export async function listRepositories(ledger: Ledger) {
-  const costs = await costQuery(ledger).select("repository").groupBy("repository").execute();
+const membersOf = (ledger: Ledger, project: string) =>
+  ledger.selectFrom("project_repositories").select("repository").where("project", "=", project);
+
+/** Those of one project, or all. */
+export async function listRepositories(ledger: Ledger, project?: string) {
+  const ids = project ? membersOf(ledger, project) : ledger.selectFrom("repositories").select("id as repository");
+  const costs = await costQuery(ledger)
+    .select("repository")
+    .where("repository", "in", ids)
+    .groupBy("repository")
+    .execute();
   const spent = new Map(costs.map((row) => [row.repository, costOf(row)]));
-  const rows = await ledger.selectFrom("repositories").selectAll().orderBy("path").execute();
+  const rows = await ledger.selectFrom("repositories").selectAll().where("id", "in", ids).orderBy("path").execute();
   return rows.map((row) => ({ ...named(row), cost: spent.get(row.id) ?? NO_COST }));
 }
 
@@ -43,14 +52,11 @@ const noProject = (id: string) => new JidokaError("unknown_project", { message: 
 export async function projectPage(ledger: Ledger, id: string) {
   const project = (await listProjects(ledger)).find((each) => each.id === id);
   if (!project) throw noProject(id);
-  const members = ledger.selectFrom("project_repositories").select("repository").where("project", "=", id);
-  const repositories = (await listRepositories(ledger)).filter((each) =>
-    project.repositories.some((member) => member.id === each.id),
-  );
+  const repositories = await listRepositories(ledger, id);
   const counts = await latestRuns(ledger)
     .clearSelect()
     .select(({ fn }) => ["status", fn.countAll<number>().as("works")])
-    .where("repository", "in", members)
+    .where("repository", "in", membersOf(ledger, id))
     .groupBy("status")
     .execute();
   return {

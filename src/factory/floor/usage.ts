@@ -26,6 +26,8 @@ type Tally = ReturnType<typeof tallyOf>;
 const passedFirstTime = ({ run, failures }: RunRecord) => run.status === "accepted" && failures === 0;
 
 function countOutcome(tally: Tally, record: RunRecord): void {
+  // Such as a trial of the merge queue, which says nothing about a roster.
+  if (record.cost.agentCalls === 0) return;
   const { status } = record.run;
   tally.concluded += Number(status === "accepted" || status === "rejected");
   tally.accepted += Number(status === "accepted");

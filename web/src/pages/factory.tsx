@@ -43,7 +43,11 @@ export const QueuePage = () => (
           )}
           {waiting.length > 0 && (
             <Section title="In line" aside={inAll > runs.length && `and ${inAll - runs.length} more`}>
-              <RunRows lines={waiting} detail={({ why, until }) => (until ? `Until ${dateOf(until)}. ${why}` : why)} />
+              <RunRows
+                lines={waiting}
+                whole
+                detail={({ why, until }) => (until ? `Until ${dateOf(until)}. ${why}` : why)}
+              />
             </Section>
           )}
         </Page>

@@ -146,7 +146,7 @@ export function ImportPage() {
           <button onClick={() => setStep(step - 1)}>Back</button>
           {step === 1 && (
             <button className="primary" disabled={chosen.length === 0} onClick={() => setStep(2)}>
-              Continue with {chosen.length}
+              Continue{chosen.length > 0 && ` with ${chosen.length}`}
             </button>
           )}
         </div>

@@ -3,7 +3,7 @@ import type { Need, RunLine } from "../api.js";
 import { Ask, Do } from "../ui/ask.js";
 import { Field } from "../ui/forms.js";
 import { Prose } from "../ui/text.js";
-import { FindingCard } from "./findings.js";
+import { ChangeTo, FindingCard } from "./findings.js";
 
 export const isUnfinished = ({ status }: RunLine) =>
   ["queued", "running", "waiting", "interrupted", "blocked"].includes(status);
@@ -102,13 +102,17 @@ export function kindOf({ approval, findings, limit, status }: Need): string {
 /** The evidence for what a run asks, with the answers in place. */
 export function Decision({ need, brief }: { need: Need; brief?: boolean }) {
   const { run, approval, findings, reason, status, limit } = need;
+  const saidBelow =
+    reason === approval?.shown || (status === "waiting" && findings.some(({ message }) => reason.includes(message)));
   const shown = brief ? findings.filter(({ blocking }) => blocking).slice(0, 3) : findings;
   return (
     <>
-      {reason !== approval?.shown && <p className="text reason">{reason}</p>}
+      {!saidBelow && <p className="text reason">{reason}</p>}
       {approval && <Prose text={approval.shown} label="What waits for approval" />}
       {shown.map((each) => (
-        <FindingCard key={each.id} finding={each} run={run} />
+        <FindingCard key={each.id} finding={each} run={run}>
+          {each.path && <ChangeTo run={run} path={each.path} />}
+        </FindingCard>
       ))}
       {shown.length < findings.length && (
         <p className="quiet">The run's page has {findings.length - shown.length} more.</p>

@@ -1,7 +1,9 @@
-import type { Finding } from "../api.js";
+import { type ReactNode, useState } from "react";
+import { type Finding, useApi } from "../api.js";
 import { nameOf } from "../format.js";
 import { Ask } from "../ui/ask.js";
 import { Field, Options } from "../ui/forms.js";
+import { Loaded } from "../ui/page.js";
 import { Code } from "../ui/text.js";
 
 const CLASSES = {
@@ -41,8 +43,31 @@ const Waive = ({ run, finding }: { run: string; finding: Finding }) => (
   </Ask>
 );
 
+const SIGNS = { add: "+ ", del: "- ", same: "  ", hunk: "" };
+
+const Patch = ({ run, path }: { run: string; path: string }) => (
+  <Loaded query={useApi("diff", { run })}>
+    {({ files, cut }) => {
+      const lines = files.find((file) => file.path === path)?.lines.map(({ kind, text }) => SIGNS[kind] + text) ?? [];
+      if (cut) lines.push("The whole diff is over 4 MB, so this may be cut.");
+      return <Code text={lines.join("\n") || "No text in it changed."} label={`The change to ${path}`} />;
+    }}
+  </Loaded>
+);
+
+/** The lines that a waiver would let through, fetched when they are asked for. */
+export function ChangeTo(file: { run: string; path: string }) {
+  const [open, setOpen] = useState(false);
+  return (
+    <details onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
+      <summary>What changed in this file</summary>
+      {open && <Patch {...file} />}
+    </details>
+  );
+}
+
 /** With `run`, an owner can waive it in place. */
-export function FindingCard({ finding, run }: { finding: Finding; run?: string }) {
+export function FindingCard({ finding, run, children }: { finding: Finding; run?: string; children?: ReactNode }) {
   const { gate, message, path, line, evidence, refuted, waived, blocking } = finding;
   const open = blocking && refuted === undefined && !waived;
   return (
@@ -65,6 +90,7 @@ export function FindingCard({ finding, run }: { finding: Finding; run?: string }
             <Code text={evidence} label="Evidence" />
           </details>
         )}
+        {children}
       </div>
       {open && run && <Waive run={run} finding={finding} />}
     </div>

@@ -37,10 +37,12 @@ interface RowsProps<L> {
   lines: L[];
   /** In place of the run's reason. */
   detail?: (line: L) => ReactNode;
+  /** The detail wraps, and is never cut short. */
+  whole?: boolean;
   to?: "run" | "work";
 }
 
-export const RunRows = <L extends RunLine>({ lines, detail, to = "run" }: RowsProps<L>) => (
+export const RunRows = <L extends RunLine>({ lines, detail, whole, to = "run" }: RowsProps<L>) => (
   <ul className="rows">
     {lines.map((line) => (
       <li key={line.run}>
@@ -54,7 +56,7 @@ export const RunRows = <L extends RunLine>({ lines, detail, to = "run" }: RowsPr
           <Status status={line.status} />
           <span className="grow">
             <strong className="clip">{line.title}</strong>
-            <span className="quiet clip">
+            <span className={whole ? "quiet" : "quiet clip"}>
               {line.repositoryName} · {detail?.(line) || line.branch || line.reason || line.workflow}
             </span>
           </span>
