@@ -62,11 +62,8 @@ function seed(run) {
 }
 
 function report(name, times) {
-  const at = (share) =>
-    times
-      .toSorted((a, b) => a - b)
-      [Math.ceil(share * times.length) - 1].toFixed(0)
-      .padStart(5);
+  const sorted = times.toSorted((a, b) => a - b);
+  const at = (share) => sorted[Math.ceil(share * times.length) - 1].toFixed(0).padStart(5);
   console.log(`${name.padEnd(58)} median ${at(0.5)} ms   p95 ${at(0.95)} ms`);
 }
 

@@ -24,6 +24,7 @@ import "./styles/base.css";
 import "./styles/controls.css";
 import "./styles/layout.css";
 import "./styles/parts.css";
+import "./styles/charts.css";
 import "./styles/run.css";
 import { chooseTheme, chosenTheme } from "./theme.js";
 import { Page } from "./ui/page.js";
