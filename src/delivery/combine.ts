@@ -76,8 +76,7 @@ export async function combine<P extends Part>(
     const forward =
       committed === start &&
       !tips.has(start.commit) &&
-      (tips.size === 1 ||
-        (await repository.git.maybe(["merge-base", "--is-ancestor", start.commit, part.commit])) !== undefined);
+      (tips.size === 1 || (await repository.isAncestor(start.commit, part.commit)));
     if (forward) {
       base = committed = await repository.resolve(part.commit);
       continue;

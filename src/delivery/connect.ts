@@ -1,7 +1,7 @@
 import type { Delivery } from "../core/delivery.js";
 import { JidokaError } from "../core/errors.js";
 import type { Pull } from "../forge/forge.js";
-import { isAncestor, type Remote } from "../forge/remote.js";
+import { type Remote } from "../forge/remote.js";
 import type { Execution } from "../phases/execution.js";
 import type { Phase } from "../phases/phase.js";
 import type { Repository } from "../workspace/repository.js";
@@ -54,7 +54,7 @@ export async function runConnect(execution: Execution): Promise<void> {
     else {
       const named = options.baseRef && (await branchNamed(repository, remote, options.baseRef));
       const target = named || (await forge.defaultBranch());
-      if (!(await isAncestor(repository, options.base.commit, (await remote.tip(target)).commit)))
+      if (!(await repository.isAncestor(options.base.commit, (await remote.tip(target)).commit)))
         throw unpublishedBase(target);
       delivery = { target, branch: remoteBranchOf(run) };
     }

@@ -17,7 +17,7 @@ export async function fastForward(
     git.fields(["worktree", "list", "--porcelain", "-z"]),
   ]);
   if (!tip || (tip.commit !== commit && worktrees.includes(`branch ${ref}`))) return undefined;
-  if ((await git.maybe(["merge-base", "--is-ancestor", tip.commit, commit])) === undefined) return undefined;
+  if (!(await repository.isAncestor(tip.commit, commit))) return undefined;
   const updates = Object.entries({ ...refs, [ref]: `${commit} ${tip.commit}` });
   const input = updates.map(([name, objects]) => `update ${name} ${objects}\n`).join("");
   return (await git.maybe(["update-ref", "--stdin"], { input })) === undefined ? undefined : branch;

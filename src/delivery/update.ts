@@ -1,7 +1,6 @@
 import { finding } from "../core/findings.js";
 import { faults, PhaseFailed, type Report, reportOf } from "../core/report.js";
 import { plural } from "../core/text.js";
-import { isAncestor } from "../forge/remote.js";
 import type { Execution } from "../phases/execution.js";
 import type { Phase } from "../phases/phase.js";
 import { Halt } from "../phases/stops.js";
@@ -20,7 +19,7 @@ const rewritten = (branch: string) =>
 async function mergeIn(phase: Phase, theirs: Snapshot): Promise<string[]> {
   const { progress, parts } = phase.execution;
   const { head, merging = [] } = { ...progress, ...phase.effects };
-  if (await isAncestor(parts.repository, theirs.commit, head.commit)) return [];
+  if (await parts.repository.isAncestor(theirs.commit, head.commit)) return [];
   const { tree, messages } = await mergeTrees(parts.repository, head.commit, theirs.commit);
   phase.affect({
     head: await parts.repository.save(phase.ref, tree, head, theirs),
@@ -40,12 +39,12 @@ async function follow(phase: Phase): Promise<string[]> {
   if (!tip) throw endedByHand(`The branch ${branch} was deleted.`);
   const theirs = await remote.fetch(tip);
   advance(phase, { pushed: tip });
-  if (phase.input.commit === pushed || (await isAncestor(repository, phase.input.commit, tip))) {
+  if (phase.input.commit === pushed || (await repository.isAncestor(phase.input.commit, tip))) {
     await repository.setOwnRef(phase.ref, tip);
     phase.affect({ head: theirs, committed: theirs });
     return [];
   }
-  if (pushed && !(await isAncestor(repository, pushed, tip))) throw rewritten(branch);
+  if (pushed && !(await repository.isAncestor(pushed, tip))) throw rewritten(branch);
   return mergeIn(phase, theirs);
 }
 
@@ -59,7 +58,7 @@ function runUpdate(execution: Execution, withTarget: boolean): Promise<Report> {
     const target = delivery.pull ? (await forge.pull(delivery.pull.number)).target : delivery.target;
     const conflicts = await follow(phase);
     const tip = await remote.tip(target);
-    if (target === delivery.target && !(await isAncestor(repository, options.base.commit, tip.commit)))
+    if (target === delivery.target && !(await repository.isAncestor(options.base.commit, tip.commit)))
       throw rewritten(target);
     if (withTarget) conflicts.push(...(await mergeIn(phase, tip)));
     phase.affect({ base: await forkPoint(repository, tip, phase.effects.head ?? phase.input) });

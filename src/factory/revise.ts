@@ -38,12 +38,9 @@ function refuseIfUnfit(old: RunRow, message: string): void {
   if (!message.trim()) throw refusal("The message is empty.", `Say what to change: jidoka revise ${old.id} "…"`);
 }
 
-const descends = async (repository: Repository, commit: string, ancestor: string) =>
-  (await repository.git.maybe(["merge-base", "--is-ancestor", ancestor, commit])) !== undefined;
-
 /** What a person's edits change about the start, and the words that tell the agents of them. */
 async function takeEdits(repository: Repository, old: RunRow, head: Snapshot, from: Snapshot) {
-  if (!(await descends(repository, from.commit, old.base))) {
+  if (!(await repository.isAncestor(old.base, from.commit))) {
     const message = `${from.commit.slice(0, 12)} does not descend from the run's base, ${old.base.slice(0, 12)}.`;
     throw refusal(message, `Make your edits in the folder from: jidoka open ${old.id}`);
   }
@@ -51,7 +48,7 @@ async function takeEdits(repository: Repository, old: RunRow, head: Snapshot, fr
   const ref = `refs/jidoka/runs/${old.id}/edits-${from.tree.slice(0, 12)}`;
   // As a candidate, since judges can read its message.
   const edited = await repository.save(ref, from.tree, head);
-  const onAccepted = old.status === "accepted" && old.branch && (await descends(repository, from.commit, head.commit));
+  const onAccepted = old.status === "accepted" && old.branch && (await repository.isAncestor(head.commit, from.commit));
   const paths = clip((await repository.changes(head, edited)).map(({ path }) => path).join(", "), 4000);
   return {
     // Commits made on top of an accepted change stay the person's own.

@@ -53,6 +53,3 @@ export class Remote {
     await this.#git(["push", "--porcelain", "--atomic", "--no-follow-tags", "--no-recurse-submodules"], ...refspecs);
   }
 }
-
-export const isAncestor = async ({ git }: Repository, older: string, newer: string): Promise<boolean> =>
-  older === newer || (await git.maybe(["merge-base", "--is-ancestor", older, newer])) !== undefined;

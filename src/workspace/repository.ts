@@ -93,6 +93,10 @@ export class Repository {
         });
   }
 
+  async isAncestor(older: string, newer: string): Promise<boolean> {
+    return older === newer || (await this.git.maybe(["merge-base", "--is-ancestor", older, newer])) !== undefined;
+  }
+
   changes(from: Snapshot, to: Snapshot): Promise<Change[]> {
     return this.#changes.get(from.tree + to.tree, () => changesBetween(this.git, from.tree, to.tree));
   }

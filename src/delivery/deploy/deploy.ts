@@ -3,7 +3,6 @@ import { finding } from "../../core/findings.js";
 import { digest } from "../../core/hash.js";
 import { type Report, reportOf } from "../../core/report.js";
 import { fenced } from "../../core/text.js";
-import { isAncestor } from "../../forge/remote.js";
 import type { Execution } from "../../phases/execution.js";
 import type { Phase } from "../../phases/phase.js";
 import { act, forgeOf, keepWaiting, park, runStep, type StepState } from "../step.js";
@@ -87,7 +86,7 @@ async function carryOut(phase: DeployPhase, settings: DeploySettings, revision: 
     const { commit: healthy = null, running } = await healthyCommit(phase.execution, settings);
     // A rollback goes behind the bad commit alone. The same commit is deployed again only if it is no longer up.
     const newest = bad?.revision ?? revision;
-    if (healthy === newest ? running && !bad : healthy && (await isAncestor(parts.repository, newest, healthy)))
+    if (healthy === newest ? running && !bad : healthy && (await parts.repository.isAncestor(newest, healthy)))
       return change({ status: "superseded", previous: healthy, holds: null });
     await change({ previous: bad || healthy === revision ? null : healthy, started_at: Date.now() });
     await act(phase, `Deploying ${short(revision)} to ${row.environment}`, deployer.start);

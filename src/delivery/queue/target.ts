@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { JidokaError } from "../../core/errors.js";
 import { clip } from "../../core/text.js";
 import { ForgeUnavailable } from "../../forge/forge.js";
-import { isAncestor, Remote } from "../../forge/remote.js";
+import { Remote } from "../../forge/remote.js";
 import { Git, GitError } from "../../workspace/git.js";
 import type { Repository } from "../../workspace/repository.js";
 import type { Snapshot } from "../../workspace/trees.js";
@@ -31,7 +31,7 @@ const pushFrom = (ref: string, from: Snapshot) => [
 function swapping(repository: Repository, { name, tip }: Pick<Target, "name" | "tip">, send: Push): Target["advance"] {
   return async (from, to, receipts) => {
     // The lease makes the push a compare-and-swap, and this makes it a fast-forward.
-    if (!(await isAncestor(repository, from.commit, to.commit))) throw new Error(`${to.commit} would rewind ${name}.`);
+    if (!(await repository.isAncestor(from.commit, to.commit))) throw new Error(`${to.commit} would rewind ${name}.`);
     try {
       await send(from, to, receipts);
       return true;
@@ -39,7 +39,7 @@ function swapping(repository: Repository, { name, tip }: Pick<Target, "name" | "
       if (!(error instanceof GitError)) throw error;
       // The reply may be all that was lost.
       const now = await tip();
-      if (now.commit !== from.commit) return isAncestor(repository, to.commit, now.commit);
+      if (now.commit !== from.commit) return repository.isAncestor(to.commit, now.commit);
       const said = clip([...(error.stdout.toString().match(/^!.*/gm) ?? []), error.stderr.trim()].join("\n"), 2000);
       const next = "Mend that, and land them again: their checks are not repeated.";
       throw new JidokaError("target_refused", { message: `Git did not move ${name}:\n${said}`, kept: KEPT, next });

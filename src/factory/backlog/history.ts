@@ -99,8 +99,7 @@ export class BacklogHistory {
     const tracked = ["ls-files", "--error-unmatch", "--", unchanged[4] ?? ""];
     const restored = await Promise.all([unchanged, tracked].map((args) => repository.git.maybe(args)));
     if (restored.includes(undefined) || !run.branch) return false;
-    const merged = ["merge-base", "--is-ancestor", run.head ?? "", "HEAD"];
-    return Boolean(await repository.find(`refs/heads/${run.branch}`)) || (await repository.git.maybe(merged)) === "";
+    return Boolean(await repository.find(`refs/heads/${run.branch}`)) || repository.isAncestor(run.head ?? "", "HEAD");
   }
 
   /** `justEnded` are issues whose files have not yet been told how their runs ended. */

@@ -81,8 +81,7 @@ export async function verifyReceipt(repository: Repository, of: Snapshot, keys: 
   const { gitCommit, gitTree } = statement.subject[0]?.digest ?? {};
   if (gitCommit !== of.commit || gitTree !== of.tree) return refuse("The receipt is for another commit.");
   const { base } = statement.predicate;
-  const descends = await repository.git.maybe(["merge-base", "--is-ancestor", base.commit, of.commit]);
-  if (descends === undefined)
+  if (!(await repository.isAncestor(base.commit, of.commit)))
     return refuse(`Its base, ${base.commit.slice(0, 12)}, is not in this commit's history here.`);
   return { verified: true, receipt: statement.predicate };
 }
