@@ -113,39 +113,28 @@ async function scrolled(box) {
   return frames.slice(1).map((time, at) => time - frames[at]);
 }
 
-/** The CPU time of the page's main thread, which a busy machine changes far less than the clock's. */
-async function cpuClock(page) {
+/** With the CPU time of the page's main thread, which a busy machine changes far less than the clock's. */
+async function measureScroll(page, name, selector) {
+  await page.locator(selector).waitFor();
   const session = await page.context().newCDPSession(page);
   await session.send("Performance.enable", { timeDomain: "threadTicks" });
-  return async () =>
+  const cpu = async () =>
     1000 * (await session.send("Performance.getMetrics")).metrics.find(({ name }) => name === "ThreadTime").value;
+  const before = await cpu();
+  const frames = await page.locator(selector).evaluate(scrolled);
+  report(`a frame of ${name} (CPU ${(((await cpu()) - before) / frames.length).toFixed(0)} ms)`, frames);
 }
 
 async function measurePages(page, url, headers, run) {
-  await page.goto(url);
-  const cpu = await cpuClock(page);
-  const withCpu = async (share, act) => {
-    const before = await cpu();
-    await act();
-    console.log(`  CPU of the page's main thread, each: ${(((await cpu()) - before) / share).toFixed(0)} ms`);
-  };
-  const scroll = async (name, selector) => {
-    await page.locator(selector).waitFor();
-    await withCpu(121, async () =>
-      report(`a frame, scrolling ${name}`, await page.locator(selector).evaluate(scrolled)),
-    );
-  };
   for (const [path, words] of [
     ["/", "Work 10000"],
     ["/works", "Work 9999"],
     ["/runs/r000005001", "verdict"],
   ])
-    await withCpu(11, () =>
-      measure(`first paint with data, ${path}`, 10, async () => {
-        await page.goto(url + path, { waitUntil: "commit" });
-        return (await page.evaluate(painted, words))[0];
-      }),
-    );
+    await measure(`first paint with data, ${path}`, 10, async () => {
+      await page.goto(url + path, { waitUntil: "commit" });
+      return (await page.evaluate(painted, words))[0];
+    });
   await page.goto(`${url}/runs/r000000050?tab=ledger`);
   await measure("an event, from its request to the page", 20, async (sample) => {
     const text = `Note ${sample}.`;
@@ -156,7 +145,7 @@ async function measurePages(page, url, headers, run) {
   const { phase, files } = jidoka("logs", run).logs.find(({ files }) => files.length > 0);
   writeFileSync(files[0], Array.from({ length: 100_000 }, (_, line) => `ok ${line} - a test that passed`).join("\n"));
   await page.goto(`${url}/runs/${run}?phase=${encodeURIComponent(phase)}`);
-  await scroll("a log of 100,000 lines", ".log");
+  await measureScroll(page, "a log of 100,000 lines", ".log");
   const diff = await (await fetch(`${url}/api/runs/${run}/diff`, { headers })).json();
   diff.files[0].lines = Array.from({ length: 5000 }, (_, line) => ({
     kind: "add",
@@ -165,7 +154,7 @@ async function measurePages(page, url, headers, run) {
   }));
   await page.route("**/api/runs/*/diff*", (route) => route.fulfill({ json: diff }));
   await page.goto(`${url}/runs/${run}?tab=diff`);
-  await scroll("a diff of 5,000 lines", ".diff");
+  await measureScroll(page, "a diff of 5,000 lines", ".diff");
 }
 
 let server, browser;
