@@ -30,7 +30,7 @@ export function client(url, headers = {}) {
 export async function startServer(factory, args = ["serve", "--port", "0"]) {
   const { child, done, seen } = factory.start(args);
   await until(() => seen.stdout.includes("\n") || child.exitCode !== null, 600_000);
-  expect(seen.stdout, seen.stderr).toMatch(/^http:\S+\n$/);
+  expect(seen.stdout, seen.stderr).toMatch(/^https?:\S+\n$/);
   const link = seen.stdout.trim();
   return { child, done, seen, link, url: new URL(link).origin, port: new URL(link).port };
 }
