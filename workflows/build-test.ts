@@ -14,6 +14,6 @@ export default defineWorkflow(async (run) => {
   });
   return run.finish({
     accepted: result.passed,
-    reason: result.passed ? "The change passed its checks. Nobody reviewed it." : result.summary,
+    reason: result.passed ? "The change passed its gates. Nobody reviewed it." : result.summary,
   });
 });

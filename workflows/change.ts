@@ -15,6 +15,6 @@ export default defineWorkflow(async (run) => {
   });
   return run.finish({
     accepted: result.passed,
-    reason: result.passed ? "The change passed its checks and an independent review." : result.summary,
+    reason: result.passed ? "The change passed its gates and an independent review." : result.summary,
   });
 });

@@ -20,6 +20,6 @@ export default defineWorkflow(async (run) => {
   });
   return run.finish({
     accepted: result.passed,
-    reason: result.passed ? "The planned change passed its checks. Nobody reviewed it." : result.summary,
+    reason: result.passed ? "The planned change passed its gates. Nobody reviewed it." : result.summary,
   });
 });

@@ -113,8 +113,13 @@ function ask<E extends Envelope>(
     return files.filter((_, index) => !texts[index]?.trim()).map((file) => `The artefact ${file} is missing or empty`);
   };
   return run.agent(state, {
-    ...{ role: ACTORS[state], input: arrival.report, workspace: "read-only", continued: false, correctGates: true },
-    ...{ mayDoNothing: false, ...options },
+    role: ACTORS[state],
+    input: arrival.report,
+    workspace: "read-only",
+    continued: false,
+    correctGates: true,
+    mayDoNothing: false,
+    ...options,
     artifacts: { ...options.artifacts, write: files },
     gates: [handsOff, ...(options.gates ?? [])],
   });

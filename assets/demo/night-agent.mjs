@@ -168,6 +168,10 @@ send({
 const result = JSON.stringify({ status: "success", ...answer() });
 const used = { inputTokens: context * calls, costUSD: (context * calls) / (model.includes("large") ? 2e5 : 6e5) };
 send({
-  ...{ type: "result", subtype: "success", is_error: false, result },
-  ...{ model_usage_since_last_result: { [model]: used }, modelUsage: { [model]: { contextWindow: 200_000 } } },
+  type: "result",
+  subtype: "success",
+  is_error: false,
+  result,
+  model_usage_since_last_result: { [model]: used },
+  modelUsage: { [model]: { contextWindow: 200_000 } },
 });

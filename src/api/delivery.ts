@@ -31,7 +31,9 @@ export interface DeliverySteps {
 const nothing = async () => {};
 
 const REHEARSED: DeliverySteps = {
-  ...{ connect: nothing, awaitCi: nothing, approveMerge: nothing },
+  connect: nothing,
+  awaitCi: nothing,
+  approveMerge: nothing,
   rounds: (round) => round(undefined),
   push: async () => ({ branch: "rehearsal", commit: "" }),
   openPull: async () => ({ number: 0, url: "(a rehearsal opens none)" }),

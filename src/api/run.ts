@@ -17,7 +17,11 @@ function runObject(execution: Execution, finish: Run["finish"]): Run {
   const { run, title, task, options, config } = execution.parts;
   const scoped = <T>(name: string, body: () => T) => execution.within({ path: `${execution.keyFor(name)}/` }, body);
   return {
-    ...{ id: run.id, title, task, base: options.base.commit, finish },
+    id: run.id,
+    title,
+    task,
+    base: options.base.commit,
+    finish,
     ...deliverySteps(execution),
     get tree() {
       return execution.progress.head.tree;

@@ -21,13 +21,19 @@ export const deploy = z
 const MINUTE = 60_000;
 
 export const githubSettings = (given: z.infer<typeof github> = {}) => ({
-  ...{ workflow: "ship", label: "jidoka" },
-  ...{ poll: MINUTE / 2, timeout: 120 * MINUTE, rounds: 3, ci: true as boolean | string[] },
+  workflow: "ship",
+  label: "jidoka",
+  poll: MINUTE / 2,
+  timeout: 120 * MINUTE,
+  rounds: 3,
+  ci: true as boolean | string[],
   ...given,
 });
 
 export const deploySettings = (given: z.infer<typeof deploy>) => ({
-  ...{ environment: "production", timeout: 20 * MINUTE, grace: 2 * MINUTE },
+  environment: "production",
+  timeout: 20 * MINUTE,
+  grace: 2 * MINUTE,
   ...given,
 });
 

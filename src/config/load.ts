@@ -115,7 +115,12 @@ export async function loadConfig({ read, checkout, env, firstProvider }: ConfigS
     // A default model belongs to the default provider; another CLI would not know it.
     const inherited = (role.provider ?? provider) === provider ? defaults : { thinking: defaults.thinking };
     roles[name] = {
-      ...{ provider, mcp: {}, network: [], writes: ROSTER[name] ?? [], ...inherited, ...role },
+      provider,
+      mcp: {},
+      network: [],
+      writes: ROSTER[name] ?? [],
+      ...inherited,
+      ...role,
       contextBudget: role.contextBudget ?? DEFAULT_CONTEXT_BUDGET,
       extensions: role.extensions?.map(hostPath) ?? [],
       prompt: await promptOf(name, files, read),

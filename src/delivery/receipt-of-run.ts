@@ -15,8 +15,14 @@ export async function receiptOf({ parts, progress }: Execution, waivers: Waiver[
     ? "Files changed after the review, so its verdict is void"
     : "No judge reviewed this change";
   return redactor.value({
-    ...{ run: run.id, work: run.work, workflow: run.workflow, title, time: new Date().toISOString() },
-    ...{ base: options.base, configHash: run.definition, sandbox: sandbox.type },
+    run: run.id,
+    work: run.work,
+    workflow: run.workflow,
+    title,
+    time: new Date().toISOString(),
+    base: options.base,
+    configHash: run.definition,
+    sandbox: sandbox.type,
     cost: (await costsOfRuns(ledger, [run.id])).get(run.id) ?? NO_COST,
     verified: { guards: GUARDS, checks: inspection?.results ?? [], evidence: inspection?.evidence ?? [] },
     asserted: {

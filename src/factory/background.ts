@@ -19,8 +19,10 @@ async function startApart(factory: Factory, args: string[]): Promise<void> {
   const log = openSync(path, (statSync(path, { throwIfNoEntry: false })?.size ?? 0) > LOG_LIMIT ? "w" : "a", 0o600);
   using _log = { [Symbol.dispose]: () => closeSync(log) };
   const child = spawn(process.execPath, [packageFile("dist/bin.js"), ...args], {
-    ...{ cwd: stateFolder, env: { ...env, JIDOKA_HOME: stateFolder } },
-    ...{ detached: true, stdio: ["ignore", log, log] },
+    cwd: stateFolder,
+    env: { ...env, JIDOKA_HOME: stateFolder },
+    detached: true,
+    stdio: ["ignore", log, log],
   });
   child.unref();
   await once(child, "spawn");

@@ -50,11 +50,9 @@ export async function planCheck(
   return {
     plan: await plan(factory, repository, { workflow: GATES_ALONE, agentless: true, loaded }),
     order: {
-      ...{
-        task: `Check ${head.commit.slice(0, 12)}`,
-        source: { kind: "check" },
-        key: `check ${repository.id} ${head.commit}`,
-      },
+      task: `Check ${head.commit.slice(0, 12)}`,
+      source: { kind: "check" },
+      key: `check ${repository.id} ${head.commit}`,
       options: { base, actor, allow: [], judgeOnly: true, start: { head } },
     },
   };

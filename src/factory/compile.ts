@@ -49,9 +49,18 @@ function describe(file: string, { location, text }: Message): string {
 export async function compileWorkflow(root: string, file: string, starters: string): Promise<Compiled> {
   const inputs = {};
   const { outputFiles } = await build({
-    ...{ absWorkingDir: root, entryPoints: [join(root, file)], outfile: "workflow.js", write: false, bundle: true },
-    ...{ platform: "node", format: "cjs", target: "node20", supported: { "dynamic-import": false } },
-    ...{ sourcemap: "external", sourcesContent: false, logLevel: "silent" },
+    absWorkingDir: root,
+    entryPoints: [join(root, file)],
+    outfile: "workflow.js",
+    write: false,
+    bundle: true,
+    platform: "node",
+    format: "cjs",
+    target: "node20",
+    supported: { "dynamic-import": false },
+    sourcemap: "external",
+    sourcesContent: false,
+    logLevel: "silent",
     // The project's own tsconfig is about other code.
     tsconfigRaw: { compilerOptions: { alwaysStrict: true } },
     loader: { ".md": "text", ".txt": "text" },

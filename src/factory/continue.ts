@@ -48,7 +48,9 @@ export async function planRetry(factory: Factory, run: RunRow, base?: string): P
     allow,
     rehearse,
     thread,
-    ...{ commands, protect, adapters },
+    commands,
+    protect,
+    adapters,
     // A merge is tried again from the same commits.
     start: merge ? start : undefined,
     base: await repository.resolve(base ?? optionsOf(run).baseRef ?? run.base),

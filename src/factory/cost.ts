@@ -12,8 +12,15 @@ export async function grantBudget(factory: Factory, run: RunRow, grant: Grant, a
     .map(([unit, most]) => `${most} ${unit}`)
     .join(", ");
   await recordDecision(factory.ledger, {
-    ...{ kind: "budget", repository: run.repository, work: run.work, run: run.id, subject: "budget", reason },
-    ...{ actor: actor ?? (await actorFor(factory, run)), detail: JSON.stringify(grant), time: Date.now() },
+    kind: "budget",
+    repository: run.repository,
+    work: run.work,
+    run: run.id,
+    subject: "budget",
+    reason,
+    actor: actor ?? (await actorFor(factory, run)),
+    detail: JSON.stringify(grant),
+    time: Date.now(),
   });
 }
 

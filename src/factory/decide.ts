@@ -82,19 +82,16 @@ export async function waive(
   await ledger.transaction().execute(async (transaction) => {
     for (const waiver of waivers) {
       await recordDecision(transaction, {
-        ...{
-          kind: "waiver",
-          repository: run.repository,
-          work: grounds.scope === "work" ? run.work : null,
-          run: run.id,
-        },
-        ...{
-          subject: waiver.finding,
-          actor: waiver.actor,
-          reason: waiver.reason,
-          detail: JSON.stringify(waiver),
-          time,
-        },
+        kind: "waiver",
+        repository: run.repository,
+        work: grounds.scope === "work" ? run.work : null,
+        run: run.id,
+
+        subject: waiver.finding,
+        actor: waiver.actor,
+        reason: waiver.reason,
+        detail: JSON.stringify(waiver),
+        time,
       });
     }
     const { open } = applyWaivers(JSON.parse(run.findings) as Finding[], await waiversFor(transaction, run));

@@ -33,7 +33,10 @@ const entriesOf = (folder: string) => (existsSync(folder) ? readdirSync(folder).
 const changedAt = (path: string) => lstatSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
 const lockItem = (path: string): Item => ({
-  ...{ kind: "lock", path, usedAt: changedAt(path), needed: isHeld(path) ? IN_USE : undefined },
+  kind: "lock",
+  path,
+  usedAt: changedAt(path),
+  needed: isHeld(path) ? IN_USE : undefined,
   remove: async () => removeLock(path),
 });
 

@@ -42,9 +42,17 @@ export async function listMergeQueue({ ledger }: Pick<Factory, "ledger">, filter
     .limit(limit)
     .execute();
   return rows.reverse().map((row): QueueEntry => ({
-    ...{ run: row.run, title: row.title, repository: row.repository, target: row.target, state: row.state },
-    ...{ reason: row.reason, trial: row.trial, commit: row.landed_as, actor: row.actor },
-    ...{ queuedAt: new Date(row.queued_at).toISOString(), updatedAt: new Date(row.updated_at).toISOString() },
+    run: row.run,
+    title: row.title,
+    repository: row.repository,
+    target: row.target,
+    state: row.state,
+    reason: row.reason,
+    trial: row.trial,
+    commit: row.landed_as,
+    actor: row.actor,
+    queuedAt: new Date(row.queued_at).toISOString(),
+    updatedAt: new Date(row.updated_at).toISOString(),
     // A run that ends without its merge does not come back to say so.
     ...(isShip(row) && isOpen(row) && !UNFINISHED.includes(row.status) && { state: "held", reason: row.ending }),
   }));

@@ -27,16 +27,21 @@ type Send = (target: string, notice: ReturnType<typeof noticeOf>, env: NodeJS.Pr
 const CHANNELS: Record<"webhook" | "command", Send> = {
   async webhook(url, notice) {
     const response = await fetch(url, {
-      ...{ method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(notice) },
-      ...{ redirect: "error", signal: AbortSignal.timeout(TIMEOUT_MS) },
+      method: "POST",
+      headers: { "content-type": "application/json" },
+      body: JSON.stringify(notice),
+      redirect: "error",
+      signal: AbortSignal.timeout(TIMEOUT_MS),
     }).catch(() => undefined); // Its error could quote the URL, which is a secret.
     await response?.body?.cancel();
     if (!response?.ok) throw new Error(response ? `it answered ${response.status}` : "it could not be reached");
   },
   async command(command, notice, env) {
     const child = spawn("/bin/sh", ["-c", command], {
-      ...{ cwd: userHome(env), env: { ...env, JIDOKA_RUN: notice.run, JIDOKA_MESSAGE: notice.message } },
-      ...{ timeout: TIMEOUT_MS, killSignal: "SIGKILL" },
+      cwd: userHome(env),
+      env: { ...env, JIDOKA_RUN: notice.run, JIDOKA_MESSAGE: notice.message },
+      timeout: TIMEOUT_MS,
+      killSignal: "SIGKILL",
       stdio: ["pipe", "ignore", "ignore"],
     });
     child.stdin.on("error", () => {}).end(JSON.stringify(notice));

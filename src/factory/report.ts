@@ -22,7 +22,9 @@ export async function queueOf(factory: Factory) {
   });
   const now = Date.now();
   return {
-    ...{ server: serverRuns(factory), paused: await queuePause(factory), runs },
+    server: serverRuns(factory),
+    paused: await queuePause(factory),
+    runs,
     providers: (await pausesOn(ledger)).filter(({ until }) => until > now),
     windows: (await windowsOf(ledger)).filter(({ resetsAt }) => resetsAt === null || resetsAt > now),
   };

@@ -11,11 +11,21 @@ const iso = (time: number) => new Date(time).toISOString();
 function toResult(run: RunRow, cost: Cost): Result {
   const status = statusOf(run);
   return {
-    ...{ run: run.id, work: run.work, workflow: run.workflow, title: run.title, status },
+    run: run.id,
+    work: run.work,
+    workflow: run.workflow,
+    title: run.title,
+    status,
     reason: status === run.status ? run.reason : "Its process died.",
-    ...{ base: run.base, branch: run.branch, commit: run.head, findings: JSON.parse(run.findings) as Finding[], cost },
-    ...{ sandbox: run.sandbox, wait: JSON.parse(run.wait ?? "null") as Wait | null },
-    ...{ createdAt: iso(run.created_at), updatedAt: iso(run.updated_at) },
+    base: run.base,
+    branch: run.branch,
+    commit: run.head,
+    findings: JSON.parse(run.findings) as Finding[],
+    cost,
+    sandbox: run.sandbox,
+    wait: JSON.parse(run.wait ?? "null") as Wait | null,
+    createdAt: iso(run.created_at),
+    updatedAt: iso(run.updated_at),
     missing: JSON.parse(run.missing ?? "[]") as string[],
     ...(run.stopped_by && { limit: run.stopped_by }),
     ...(run.shown && { shown: JSON.parse(run.shown) as string }),
@@ -56,18 +66,25 @@ export async function detailsOf(factory: Factory, run: RunRow) {
     .orderBy("started_at")
     .execute();
   const phases = (await phasesOf(factory.ledger, run.id)).map((phase) => ({
-    ...{ name: phase.name, key: phase.key, lane: phase.lane, role: phase.role ?? undefined },
+    name: phase.name,
+    key: phase.key,
+    lane: phase.lane,
+    role: phase.role ?? undefined,
     status: phase.status === "running" && result.status !== "running" ? "interrupted" : phase.status,
-    ...{
-      summary: phase.summary,
-      startedAt: iso(phase.started_at),
-      endedAt: phase.ended_at === null ? null : iso(phase.ended_at),
-    },
+
+    summary: phase.summary,
+    startedAt: iso(phase.started_at),
+    endedAt: phase.ended_at === null ? null : iso(phase.ended_at),
     calls: calls
       .filter((call) => call.phase === phase.key)
       .map(({ provider, model, ending, tokens, usd, context_tokens, context_window }) => ({
-        ...{ provider, model, ending, tokens, usd },
-        ...{ contextTokens: context_tokens, contextWindow: context_window },
+        provider,
+        model,
+        ending,
+        tokens,
+        usd,
+        contextTokens: context_tokens,
+        contextWindow: context_window,
       })),
   }));
   return { ...result, phases };

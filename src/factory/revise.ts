@@ -78,8 +78,13 @@ export async function submitRevision(
   const start: Effects = {
     ...progress,
     // No verdict or approval carries over: the gates run again.
-    ...{ inherited: undefined, inspection: undefined, review: undefined, approvals: {}, waivers: {} },
-    ...{ accepted: undefined, checksAsked: {} },
+    inherited: undefined,
+    inspection: undefined,
+    review: undefined,
+    approvals: {},
+    waivers: {},
+    accepted: undefined,
+    checksAsked: {},
     // An agent answers for what it changes from now on.
     ownFiles: {},
     // An open pull request stays the work's own.
@@ -94,7 +99,12 @@ export async function submitRevision(
     loaded,
   });
   const options: RunOptions = {
-    ...{ ...asked, base, actor, start, allow: [...asked.allow, ...allow], branch: old.branch ?? asked.branch },
+    ...asked,
+    base,
+    actor,
+    start,
+    allow: [...asked.allow, ...allow],
+    branch: old.branch ?? asked.branch,
     revision: joined(message.trim(), edits?.words, asked.revision && `Before that: ${asked.revision}`),
   };
   const about = { work: work.id, title: old.title, source: JSON.parse(work.source) as Source, queued };

@@ -92,7 +92,9 @@ async function shift(factory: Factory, service: Service, signal: AbortSignal, du
   const since = Date.now();
   await Promise.all([
     engineOf(factory).work({
-      ...{ signal, limits, complain: complain("queue") },
+      signal,
+      limits,
+      complain: complain("queue"),
       adopts: (run) => !service.untilIdle && adopts(run, since),
       execute: (run) => attend(factory, run, interruption.signal, service),
     }),

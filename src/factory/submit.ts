@@ -133,15 +133,27 @@ export async function submit(factory: Factory, { config, workflow, equipment }: 
     await ledger
       .insertInto("runs")
       .values({
-        ...{ id, work, repository: repository.id, checkout: repository.root, workflow: workflow.name, definition },
-        ...{
-          title,
-          task: wanted.task,
-          options: JSON.stringify(factory.redactor.value(options)),
-          sandbox: sandbox.type,
-        },
-        ...{ status, reason: "", base: options.base.commit, head: options.start?.head?.commit, findings: "[]" },
-        ...{ owner: queued ? null : thisProcess(), served: queued ? 1 : 0, epoch: 1, created_at: now, updated_at: now },
+        id,
+        work,
+        repository: repository.id,
+        checkout: repository.root,
+        workflow: workflow.name,
+        definition,
+
+        title,
+        task: wanted.task,
+        options: JSON.stringify(factory.redactor.value(options)),
+        sandbox: sandbox.type,
+        status,
+        reason: "",
+        base: options.base.commit,
+        head: options.start?.head?.commit,
+        findings: "[]",
+        owner: queued ? null : thisProcess(),
+        served: queued ? 1 : 0,
+        epoch: 1,
+        created_at: now,
+        updated_at: now,
       })
       .execute();
     await appendEvents(ledger, [

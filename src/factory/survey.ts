@@ -82,7 +82,9 @@ export function survey({ code, map }: Bundle): Survey {
   });
 
   return {
-    ...{ roles, imports, anyRole: keys.filter((key) => key === "agent").length > roles.length },
+    roles,
+    imports,
+    anyRole: keys.filter((key) => key === "agent").length > roles.length,
     reviews: keys.filter((key) => key === "review").length > imports.filter(isReviewEnvelope).length,
     checks: (chains.has("run.check") || chains.has("run.checkBase")) && !chains.has("run.checks"),
   };

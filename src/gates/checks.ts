@@ -118,16 +118,14 @@ async function proveCheck(context: GateContext, check: CheckSettings, candidate:
   const first = await runCheck(context, check, snapshot, check.name);
   if (cannotStart(first) && !check.ofTask) refuseIfCannotStart(check, await onBase(context, check));
   const proved = await prove(first, {
-    ...{
-      check,
-      repository,
-      base,
-      folder,
-      changes,
-      joins,
-      candidate: snapshot,
-      reading: { tests, findings: named },
-    },
+    check,
+    repository,
+    base,
+    folder,
+    changes,
+    joins,
+    candidate: snapshot,
+    reading: { tests, findings: named },
     async onBase() {
       if (!check.ofTask) return onBase(context, check).catch(unlessSetupFails);
       return isGreen(first) ? onBase(context, check).catch(unlessSetupFails) : undefined;
@@ -145,13 +143,7 @@ async function proveCheck(context: GateContext, check: CheckSettings, candidate:
 
 function countsOf(outcome: Outcome): CheckResult["tests"] {
   const count = (status: "passed" | "failed" | "skipped") => testsOf(outcome, status).length;
-  return outcome.report
-    ? {
-        passed: count("passed"),
-        failed: count("failed"),
-        skipped: count("skipped"),
-      }
-    : null;
+  return outcome.report ? { passed: count("passed"), failed: count("failed"), skipped: count("skipped") } : null;
 }
 
 const asEvidence = ({ message, path, evidence }: Finding): string =>
@@ -159,12 +151,7 @@ const asEvidence = ({ message, path, evidence }: Finding): string =>
 
 /** Runs the checks, each on a clean copy of the candidate, and compares them with the base. Throws `SetupFailed`. */
 export async function runChecks(context: GateContext, checks: CheckSettings[], candidate: Candidate): Promise<Checked> {
-  const checked: Checked = {
-    results: [],
-    findings: [],
-    evidence: [],
-    missing: [],
-  };
+  const checked: Checked = { results: [], findings: [], evidence: [], missing: [] };
   for (const check of checks) {
     const result = { name: check.name, command: check.run };
     const concerns = check.paths && matcher(check.paths);
@@ -176,12 +163,7 @@ export async function runChecks(context: GateContext, checks: CheckSettings[], c
     }
     const { outcome, findings, flaky, missing } = await proveCheck(context, check, candidate);
     const status = isGreen(outcome) ? "passed" : "failed";
-    checked.results.push({
-      ...result,
-      status,
-      tests: countsOf(outcome),
-      ...(flaky.length > 0 && { flaky }),
-    });
+    checked.results.push({ ...result, status, tests: countsOf(outcome), ...(flaky.length > 0 && { flaky }) });
     checked.findings = checked.findings.concat(findings);
     checked.evidence.push(...findings.filter((each) => !each.blocking).map(asEvidence));
     checked.missing.push(...missing.map((text) => `Check "${check.name}": ${text}`));

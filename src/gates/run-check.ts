@@ -28,27 +28,24 @@ async function runReported(
   using _kit = { [Symbol.dispose]: () => remove(artifacts) };
   const seen = sandbox.pathOf("workspace", realpathSync(workspace.path));
   const { run, env, collect } = await prepareReporting({
-    ...{
-      check,
-      only,
-      hostEnv: sandbox.type === "container" ? undefined : repository.env,
-    },
+    check,
+    only,
+    hostEnv: sandbox.type === "container" ? undefined : repository.env,
     workspace: { host: workspace.path, seen },
     kit: { host: artifacts, seen: sandbox.pathOf("artifacts", artifacts) },
   });
   let stdout = "";
   const result = await workspace.exec({
-    ...{
-      run,
-      env,
-      logFile,
-      artifacts,
-      shown: check.run,
-      cwd: check.cwd,
-      timeout: check.timeout,
-      services: config.services,
-    },
-    ...{ hosts: check.network, hostsKey: `checks.${check.name}.network` },
+    run,
+    env,
+    logFile,
+    artifacts,
+    shown: check.run,
+    cwd: check.cwd,
+    timeout: check.timeout,
+    services: config.services,
+    hosts: check.network,
+    hostsKey: `checks.${check.name}.network`,
     onOutput: (text, stream) => void (stream === "stdout" && stdout.length < STDOUT_CHARACTERS && (stdout += text)),
   });
   // Where nothing can be mounted, each copy of a tree has another path.
@@ -57,12 +54,7 @@ async function runReported(
   for (const test of report?.tests ?? []) {
     if (test.message) test.message = portable(redactor.text(test.message));
   }
-  return {
-    ...result,
-    output: portable(result.output),
-    command: check.run,
-    report,
-  };
+  return { ...result, output: portable(result.output), command: check.run, report };
 }
 
 /** Runs one check on its own clean copy of a tree: all of it, or `only` some tests. Throws `SetupFailed`. */
@@ -75,18 +67,10 @@ export async function runCheck(
 ): Promise<Outcome> {
   const { config, workspaces, stateFolder, signal, notice } = context;
   const logFile = join(context.folder, `${label}.log`);
-  using workspace = await workspaces.open({
-    snapshot,
-    logFile,
-    onSetup: () => notice(`$ ${config.setup}`),
-  });
+  using workspace = await workspaces.open({ snapshot, logFile, onSetup: () => notice(`$ ${config.setup}`) });
   if (config.prepare) {
     notice(`$ ${config.prepare}`);
-    const prepared = await workspace.exec({
-      run: config.prepare,
-      timeout: config.limits.checkTimeout,
-      logFile,
-    });
+    const prepared = await workspace.exec({ run: config.prepare, timeout: config.limits.checkTimeout, logFile });
     if (prepared.exitCode !== 0) return { ...prepared, command: config.prepare };
   }
   if (check.cwd && !existsSync(join(workspace.path, check.cwd)))

@@ -23,7 +23,11 @@ export interface CallRequest<State> {
 }
 
 const columnsOf = ({ tokens, usd, estimated, contextTokens, contextWindow, model }: Usage) => ({
-  ...{ tokens, usd, estimated: Number(estimated), context_tokens: contextTokens, context_window: contextWindow },
+  tokens,
+  usd,
+  estimated: Number(estimated),
+  context_tokens: contextTokens,
+  context_window: contextWindow,
   ...(model !== null && { model }),
 });
 
@@ -37,8 +41,17 @@ export async function callAgent<State>(phase: Phase<State>, request: CallRequest
   const id = randomUUID();
   const budget = new CallBudget(phase);
   const row = {
-    ...{ id, run: run.id, work: run.work, repository: run.repository, phase: phase.row.key, role: call.roleName },
-    ...{ ...payer, model: call.role.model ?? null, estimated: 0, billed: Number(billed), epoch: run.epoch },
+    id,
+    run: run.id,
+    work: run.work,
+    repository: run.repository,
+    phase: phase.row.key,
+    role: call.roleName,
+    ...payer,
+    model: call.role.model ?? null,
+    estimated: 0,
+    billed: Number(billed),
+    epoch: run.epoch,
   };
   await budget.reserve(row, metered, request.before);
 

@@ -127,8 +127,14 @@ export class Conversation {
     const { ending } = await callAgent(phase, {
       provider: role.provider,
       call: {
-        ...{ roleName, role, prompt, attempt: execution.scope.attempt, conversation: { id: conversation.id, resume } },
-        ...{ places: { workspace: workspace.path, home, artifacts }, read: workspace.read, env: {} },
+        roleName,
+        role,
+        prompt,
+        attempt: execution.scope.attempt,
+        conversation: { id: conversation.id, resume },
+        places: { workspace: workspace.path, home, artifacts },
+        read: workspace.read,
+        env: {},
         services: role.writes.length > 0 ? config.services : [],
         logFile: join(phase.folder, "agent.log"),
       },

@@ -186,9 +186,21 @@ export async function runPhase<T, State = unknown>(
   }
 
   const row: PhaseRow = {
-    ...{ run: parts.run.id, key, position: recorded.size + 1, name, lane, role, input_hash, state: "{}" },
-    ...{ commit_in: execution.progress.head.commit, started_at: Date.now(), ...earlier },
-    ...{ status: "running", summary: "", outcome: null, ended_at: null },
+    run: parts.run.id,
+    key,
+    position: recorded.size + 1,
+    name,
+    lane,
+    role,
+    input_hash,
+    state: "{}",
+    commit_in: execution.progress.head.commit,
+    started_at: Date.now(),
+    ...earlier,
+    status: "running",
+    summary: "",
+    outcome: null,
+    ended_at: null,
   };
   recorded.set(key, row);
   const running = live(new Phase<State>(execution, row, earlier !== undefined), spec, body);

@@ -76,16 +76,15 @@ const MERGED = [
 
 export const startingFrom = (head: Snapshot): Progress => ({
   head,
-  ...{
-    checksAsked: {},
-    artifacts: {},
-    ownFiles: {},
-    conversations: {},
-    declaredTests: {},
-    declaredPaths: {},
-    approvals: {},
-    waivers: {},
-  },
+
+  checksAsked: {},
+  artifacts: {},
+  ownFiles: {},
+  conversations: {},
+  declaredTests: {},
+  declaredPaths: {},
+  approvals: {},
+  waivers: {},
 });
 
 /** Records gain entries, so that parallel phases keep each other's; all else is replaced. */

@@ -70,8 +70,14 @@ export async function judge(execution: Execution, lens: Lens, dossier: () => Pro
   const rubric = Object.entries(lens.rubric).map(([item, meaning]) => `- ${item}: ${meaning}`);
   const scoring = `Score each item from 1 to 5, or null if it does not apply. A pass needs every score at ${settings.threshold} or above and no blocking finding.`;
   const { envelope, calls, provider } = await runAgent(execution, {
-    ...{ name: lens.name, role: lens.role, output: envelopes.review, blind: true, indispensable: true, corrections },
-    ...{ gates: [gates.verdictConsistent, scoresEveryItem(lens)], correctGates: true },
+    name: lens.name,
+    role: lens.role,
+    output: envelopes.review,
+    blind: true,
+    indispensable: true,
+    corrections,
+    gates: [gates.verdictConsistent, scoresEveryItem(lens)],
+    correctGates: true,
     instructions: joined(lens.focus, scoring, rubric.join("\n")),
     lateInput: dossier,
   });

@@ -15,8 +15,11 @@ interface Case extends Votes {
 async function hear(execution: Execution, doubted: Case, seat: number): Promise<string | undefined> {
   const tried = await attempt(() =>
     runAgent(execution, {
-      ...{ name: `doubt ${doubted.finding.id} ${seat}`, role: "sceptic", output: envelopes.doubt },
-      ...{ blind: true, corrections: 0 },
+      name: `doubt ${doubted.finding.id} ${seat}`,
+      role: "sceptic",
+      output: envelopes.doubt,
+      blind: true,
+      corrections: 0,
       instructions: `Your working folder holds the change, as HEAD. Its base is commit ${execution.parts.options.base.commit}.`,
       input: `The finding:\n\n${describeFindings([doubted.finding])}`,
     }),

@@ -28,8 +28,15 @@ export const strictHeaders = secureHeaders({
   // With "no-referrer" a browser may send its own page's Origin as "null".
   referrerPolicy: "same-origin",
   contentSecurityPolicy: {
-    ...{ scriptSrc: SELF, styleSrc: SELF, imgSrc: SELF, fontSrc: SELF, connectSrc: SELF, formAction: SELF },
-    ...{ defaultSrc: NONE, baseUri: NONE, frameAncestors: NONE },
+    scriptSrc: SELF,
+    styleSrc: SELF,
+    imgSrc: SELF,
+    fontSrc: SELF,
+    connectSrc: SELF,
+    formAction: SELF,
+    defaultSrc: NONE,
+    baseUri: NONE,
+    frameAncestors: NONE,
   },
 });
 
@@ -53,7 +60,10 @@ const cookieOf = ({ factory }: Site) => `jidoka-${digest(factory.stateFolder, 8)
 
 export async function startSession(site: Site, context: Context, person: Person): Promise<Person> {
   setCookie(context, cookieOf(site), await issue(site.factory.ledger, "session", { ...person, role: "owner" }), {
-    ...{ httpOnly: true, sameSite: "Lax", path: "/", maxAge: LIFETIMES.session / 1000 },
+    httpOnly: true,
+    sameSite: "Lax",
+    path: "/",
+    maxAge: LIFETIMES.session / 1000,
     secure: site.url.protocol === "https:",
   });
   return person;

@@ -19,7 +19,9 @@ function operationOf(operationId: string, { method, path, summary, access, input
     additionalProperties: false,
   };
   return {
-    ...{ operationId, summary, ...(access === "owner" && { description: "For owners only." }) },
+    operationId,
+    summary,
+    ...(access === "owner" && { description: "For owners only." }),
     security: access === "public" ? [] : [{ token: [] }],
     parameters: fields
       .filter(([name]) => placeOf(name) !== "body")
@@ -37,7 +39,9 @@ export function openApiDocument() {
   for (const [name, route] of Object.entries<Route>(ROUTES))
     (paths[route.path.replace(/:(\w+)/g, "{$1}")] ??= {})[route.method.toLowerCase()] = operationOf(name, route);
   return {
-    ...{ openapi: "3.1.0", info: { title: "jidoka", version: packageJson.version }, paths },
+    openapi: "3.1.0",
+    info: { title: "jidoka", version: packageJson.version },
+    paths,
     components: { securitySchemes: { token: { type: "http", scheme: "bearer" } } },
   };
 }

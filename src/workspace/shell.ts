@@ -89,7 +89,12 @@ export async function runShell(site: ShellSite, command: ShellCommand): Promise<
 
   const { cwd, programs, services } = command;
   const child = await sandbox.start({
-    ...{ argv: ["sh", "-c", command.run], cwd, programs, services, signal, workspaceWritable: true },
+    argv: ["sh", "-c", command.run],
+    cwd,
+    programs,
+    services,
+    signal,
+    workspaceWritable: true,
     places: { ...site.places, artifacts: command.artifacts },
     read: [...site.read, ...(command.read ?? [])],
     env: { CI: "true", ...command.env },

@@ -112,7 +112,12 @@ export class Workspaces {
     const { setup, limits } = config;
     if (!setup || (await installsNothing(setup, (path) => repository.text(snapshot, path)))) return undefined;
     return dependenciesFor(join(repositoryFolder(stateFolder, repository), "dependencies"), {
-      ...{ setup, slot, signal, tree: snapshot.tree, trusted: snapshot.tree === base.tree, env: repository.env },
+      setup,
+      slot,
+      signal,
+      tree: snapshot.tree,
+      trusted: snapshot.tree === base.tree,
+      env: repository.env,
       listing: await repository.listing(snapshot.tree),
       // Installed files remember where they were put.
       context: [sandbox.type, config.sandbox.image, sandbox.pathOf("workspace", slot.checkout.path)],

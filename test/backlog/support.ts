@@ -35,7 +35,10 @@ export function testBacklog(issues, { inside = false, agents = {}, ...options } 
   for (const [number, fields] of Object.entries(issues)) put(number, fields);
   if (inside) factory.commit();
   return Object.assign(factory, {
-    ...{ folder, fileOf, put, read },
+    folder,
+    fileOf,
+    put,
+    read,
     edit: (number, change) => writeFiles(folder, { [`${idOf(number)}.md`]: change(read(number)) }),
     statusOf: (number) => /^STATUS: (\w+)/m.exec(read(number))?.[1],
     backlog: (...flags) => factory.jidoka("backlog", folder, ...flags),

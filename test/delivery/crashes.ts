@@ -48,8 +48,14 @@ export async function shipThrough(mishaps) {
   expect(kills).toBe(mishaps.filter(([, mishap]) => mishap !== "reply lost").length);
   const counted = ["comment", "push", "pull", "merge", "deployment", ...RARER_EFFECTS];
   expect(Object.fromEntries(counted.map((effect) => [effect, github.count(effect)]))).toEqual({
-    ...{ comment: 1, push: repaired ? 2 : 1, pull: 1, merge: queued ? 0 : 1, deployment: sick ? 2 : 1 },
-    ...{ "pull edit": Number(repaired), enqueue: Number(queued), "deployment status": Number(sick) },
+    comment: 1,
+    push: repaired ? 2 : 1,
+    pull: 1,
+    merge: queued ? 0 : 1,
+    deployment: sick ? 2 : 1,
+    "pull edit": Number(repaired),
+    enqueue: Number(queued),
+    "deployment status": Number(sick),
   });
   expect(github.git("branch", "--list", "jidoka/*").split("\n")).toHaveLength(1);
   expect(github.comments).toMatchObject([{ body: expect.stringContaining(`**${ended.json.status}**`) }]);

@@ -95,7 +95,8 @@ export async function deliveringFactory({ github: settings, deploy, agents, file
   }
   const dispose = factory[Symbol.asyncDispose];
   return Object.assign(factory, {
-    ...{ github, service },
+    github,
+    service,
     setAgents: (
       (set) => (roles) =>
         set({ planner: PLANNER, ...roles })

@@ -126,17 +126,21 @@ test("a dead call is charged its reservation, a live one holds it, and cost call
   const ledger = await openSqliteLedger(":memory:");
   const run = await addRun(ledger, { status: "running", owner: thisProcess(), epoch: 2 });
   const call = (fields) => ({
-    ...{
-      id: newId(),
-      run: run.id,
-      work: run.work,
-      repository: "a",
-      phase: "",
-      role: "builder",
-      provider: "p",
-      account: "p",
-    },
-    ...{ billed: 1, estimated: 0, epoch: 1, reserved_usd: 2, reserved_tokens: 100, started_at: Date.now(), ...fields },
+    id: newId(),
+    run: run.id,
+    work: run.work,
+    repository: "a",
+    phase: "",
+    role: "builder",
+    provider: "p",
+    account: "p",
+    billed: 1,
+    estimated: 0,
+    epoch: 1,
+    reserved_usd: 2,
+    reserved_tokens: 100,
+    started_at: Date.now(),
+    ...fields,
   });
   const calls = [
     {},

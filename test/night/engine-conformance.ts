@@ -10,9 +10,25 @@ const DEAD_OWNER = "1-0000000000";
 export async function addRun(ledger, fields = {}) {
   const [id, now] = [newId(), Date.now()];
   const row = {
-    ...{ id, work: id, repository: "a", checkout: "/nowhere", title: id, task: "", workflow: "change", definition: "" },
-    ...{ options: "{}", sandbox: "none", status: "queued", reason: "", base: "", findings: "[]", epoch: 1, served: 1 },
-    ...{ created_at: now, updated_at: now, ...fields },
+    id,
+    work: id,
+    repository: "a",
+    checkout: "/nowhere",
+    title: id,
+    task: "",
+    workflow: "change",
+    definition: "",
+    options: "{}",
+    sandbox: "none",
+    status: "queued",
+    reason: "",
+    base: "",
+    findings: "[]",
+    epoch: 1,
+    served: 1,
+    created_at: now,
+    updated_at: now,
+    ...fields,
   };
   await ledger.insertInto("runs").values(row).execute();
   return getRun(ledger, id);
@@ -36,7 +52,14 @@ export function engineConformance(open) {
         .execute((transaction) => transition(transaction, run, { to, actor: "test", reason: "", changes }));
     const holdThenEnd = (run) => new Promise((resolve) => releases.set(run.id, resolve)).then(() => end(run));
     return {
-      ...{ ledger, limits, started, faults, stop, end, working, engine: store.engine() },
+      ledger,
+      limits,
+      started,
+      faults,
+      stop,
+      end,
+      working,
+      engine: store.engine(),
       add: (fields) => addRun(ledger, fields),
       status: async ({ id }) => (await getRun(ledger, id)).status,
       holds: async () => (await store.engine().standings(policy)).map(({ hold }) => hold),

@@ -41,7 +41,11 @@ await() { until [ -e "$notes/$1" ]; do sleep 0.05; done; }`;
   const runs = async () => (await open()).ledger.selectFrom("runs").selectAll().orderBy("seq").execute();
   return {
     ...factory,
-    ...{ notes, setAgents, setUser, open, runs },
+    notes,
+    setAgents,
+    setUser,
+    open,
+    runs,
     /** Queues runs as `run --detach` does, but starts no server. */
     async queue(count) {
       const repository = await Repository.open(factory.repo, factory.env);

@@ -138,14 +138,19 @@ test("what a check reaches through a script, a Makefile, a link or workspaces is
     Makefile: "verify:\n\t@npm run typecheck\n\t./tools/smoke\n",
     "package.json": manifest({ typecheck: "npm run types --workspaces" }),
     "web/package.json": manifest({ types: "false" }),
-    ...{ "tools/lint.sh": "false\n", "tools/real": "false\n", "greet.sh": "false\n" },
+    "tools/lint.sh": "false\n",
+    "tools/real": "false\n",
+    "greet.sh": "false\n",
   };
   await using factory = testFactory({ files, config: { setup: false } });
   symlinkSync("real", `${factory.repo}/tools/smoke`);
   factory.commit();
   factory.commit({
-    ...{ "tools/lint.sh": "true\n", "tools/real": "true\n", "greet.sh": "true\n" },
-    ...{ "web/package.json": manifest({ types: "true" }), "new/package.json": manifest({ types: "true" }) },
+    "tools/lint.sh": "true\n",
+    "tools/real": "true\n",
+    "greet.sh": "true\n",
+    "web/package.json": manifest({ types: "true" }),
+    "new/package.json": manifest({ types: "true" }),
     ".npmrc": "script-shell=true\n",
   });
   const { findings } = await factory.jidoka("check");

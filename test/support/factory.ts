@@ -95,7 +95,13 @@ export function testFactory({
   };
 
   const factory = {
-    ...{ root: folder.path, repo, home, state, env, git, start },
+    root: folder.path,
+    repo,
+    home,
+    state,
+    env,
+    git,
+    start,
     write: (written) => writeFiles(repo, written),
     /** Writes files (null removes one), commits everything, and gives the commit. */
     commit(changed = {}, message = "Change") {

@@ -27,12 +27,19 @@ export const EFFECTS = {
 export function operationsOf(world, { site, name, appToken }) {
   const user = (login = "maintainer") => ({ login, type: login.endsWith("[bot]") ? "Bot" : "User" });
   const about = ({ number, title, body, state, updated_at, by, branch }) => ({
-    ...{ number, title, body: body || null, state, updated_at, user: user(by) },
+    number,
+    title,
+    body: body || null,
+    state,
+    updated_at,
+    user: user(by),
     html_url: `${site}/${name}/${branch ? "pull" : "issues"}/${number}`,
   });
   const issue = (each) => ({ ...about(each), ...(each.branch && { pull_request: {} }) });
   const pull = (each) => ({
-    ...{ ...about(each), draft: each.draft ?? false, merged_at: each.merged_at ?? null },
+    ...about(each),
+    draft: each.draft ?? false,
+    merged_at: each.merged_at ?? null,
     // As on GitHub, an open pull request names a trial merge here.
     merge_commit_sha: each.mergedAs ?? "f".repeat(40),
     head: { ref: each.branch, sha: each.head, repo: { full_name: each.fork ?? name } },

@@ -93,7 +93,8 @@ export function describeApi(ids) {
 
   const routes = Object.entries(document.operations)
     .map(([id, operation]) => ({
-      ...{ id, ...operation },
+      id,
+      ...operation,
       pattern: new RegExp(`^${operation.path.replace(/\{(\w+)\}/g, "(?<$1>[^/]+)")}$`),
     }))
     .sort((a, b) => a.path.split("{").length - b.path.split("{").length);

@@ -24,7 +24,10 @@ export function createWorld(bare, changed) {
   let [clock, ids] = [0, 1000];
 
   const world = {
-    ...{ git, issues: [], comments: [], deployments: [] },
+    git,
+    issues: [],
+    comments: [],
+    deployments: [],
     permissions: { maintainer: "write", operator: "write", outsider: "read" },
     /** What CI says of a commit. */
     checkRuns: () => [{ name: "build", conclusion: "success" }],

@@ -22,16 +22,24 @@ export const signed = (body, { secret = WEBHOOK_SECRET, id = randomUUID(), event
   method: "POST",
   body,
   headers: {
-    ...{ "content-type": "application/json", "x-github-delivery": id, "x-github-event": event },
+    "content-type": "application/json",
+    "x-github-delivery": id,
+    "x-github-event": event,
     "x-hub-signature-256": `sha256=${createHmac("sha256", secret).update(body).digest("hex")}`,
   },
 });
 
 function gitBackend(root, request, url, input) {
   const env = {
-    ...{ PATH: process.env.PATH, GIT_PROJECT_ROOT: root, GIT_HTTP_EXPORT_ALL: "1", REMOTE_USER: "user" },
-    ...{ PATH_INFO: url.pathname, QUERY_STRING: url.search.slice(1), REQUEST_METHOD: request.method },
-    ...{ CONTENT_TYPE: request.headers["content-type"], HTTP_CONTENT_ENCODING: request.headers["content-encoding"] },
+    PATH: process.env.PATH,
+    GIT_PROJECT_ROOT: root,
+    GIT_HTTP_EXPORT_ALL: "1",
+    REMOTE_USER: "user",
+    PATH_INFO: url.pathname,
+    QUERY_STRING: url.search.slice(1),
+    REQUEST_METHOD: request.method,
+    CONTENT_TYPE: request.headers["content-type"],
+    HTTP_CONTENT_ENCODING: request.headers["content-encoding"],
     GIT_PROTOCOL: request.headers["git-protocol"],
   };
   return new Promise((resolve) => {
@@ -71,9 +79,13 @@ export async function fakeGitHub() {
   const github = Object.assign(
     createWorld(bare, (event) => github.onEvent(event)),
     {
-      ...{ bare, site, url: `${site}/${NAME}.git`, env: { GH_ENTERPRISE_TOKEN: TOKEN } },
+      bare,
+      site,
+      url: `${site}/${NAME}.git`,
+      env: { GH_ENTERPRISE_TOKEN: TOKEN },
       /** Every request, and the name of every effect that took place. */
-      ...{ requests: [], effects: [] },
+      requests: [],
+      effects: [],
       count: (effect) => github.effects.filter((each) => each === effect).length,
       pageSize: 100,
       appPublicKey: undefined,

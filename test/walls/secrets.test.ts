@@ -52,14 +52,27 @@ describe("evident credentials", () => {
 describe("known values", () => {
   test("an ordinary shell makes no ordinary word or path a secret", () => {
     const shell = {
-      ...{ PWD: "/home/dev/app", OLDPWD: "/home/dev", USER: "developer", XAUTHORITY: "/run/user/1000/xauth" },
-      ...{ SSH_AUTH_SOCK: "/private/tmp/com.apple.launchd.a1/Listeners", PASSWORD_STORE_DIR: "~/.password-store" },
-      ...{ GOOGLE_APPLICATION_CREDENTIALS: "/Users/dev/My Keys/gcp.json", TLS_KEY: "./certs/key.pem" },
-      ...{ GIT_CONFIG_KEY_0: "safe.directory", GIT_AUTHOR_NAME: "Developer", GIT_ASKPASS: "ksshaskpass" },
-      ...{ npm_config_auth_type: "legacy-web", AUTH_URL: "http://localhost:3000", SSH_KEY_NAME: "id_ed25519" },
-      ...{ POSTGRES_PASSWORD: "postgres", DATABASE_URL: "postgres://postgres:password@localhost/app" },
-      ...{ GCM_CREDENTIAL_STORE: "secretservice", PYTHON_KEYRING_BACKEND: "keyring.backends.null.Keyring" },
-      ...{ TOKENIZERS_PARALLELISM: "disabled", SECRETS: "/secrets", MODEL: "claude-sonnet-4-5-20250929" },
+      PWD: "/home/dev/app",
+      OLDPWD: "/home/dev",
+      USER: "developer",
+      XAUTHORITY: "/run/user/1000/xauth",
+      SSH_AUTH_SOCK: "/private/tmp/com.apple.launchd.a1/Listeners",
+      PASSWORD_STORE_DIR: "~/.password-store",
+      GOOGLE_APPLICATION_CREDENTIALS: "/Users/dev/My Keys/gcp.json",
+      TLS_KEY: "./certs/key.pem",
+      GIT_CONFIG_KEY_0: "safe.directory",
+      GIT_AUTHOR_NAME: "Developer",
+      GIT_ASKPASS: "ksshaskpass",
+      npm_config_auth_type: "legacy-web",
+      AUTH_URL: "http://localhost:3000",
+      SSH_KEY_NAME: "id_ed25519",
+      POSTGRES_PASSWORD: "postgres",
+      DATABASE_URL: "postgres://postgres:password@localhost/app",
+      GCM_CREDENTIAL_STORE: "secretservice",
+      PYTHON_KEYRING_BACKEND: "keyring.backends.null.Keyring",
+      TOKENIZERS_PARALLELISM: "disabled",
+      SECRETS: "/secrets",
+      MODEL: "claude-sonnet-4-5-20250929",
     };
     expect([...secretsIn(shell), ...secretsPassedOn(shell)]).toEqual([]);
   });
@@ -109,10 +122,15 @@ describe("the gate", () => {
     factory.write({ ".env": `MODE=development\nAPI_KEY=${inFile}\n`, licence, "local/a": "the office's own data" });
     factory.git("add", "-f", "local/a");
     factory.commit({
-      ...{ "old.js": `before();\n  use("${old}");\n`, "moved.pem": null },
-      ...{ "keys/moved.pem": SAMPLES.privatekey, ".env.example": "MODE=development\nAPI_KEY=\n" },
-      ...{ "a.js": `\n\nconst a = "${known}";\n`, "b.bin": `\0${inFile}`, "c.txt": "the office's own data\n" },
-      ...{ "d.txt": `See:\n${licence}`.replaceAll("\n", "\r\n"), "e.js": `\n"${GITHUB}" // secretlint-disable-line\n` },
+      "old.js": `before();\n  use("${old}");\n`,
+      "moved.pem": null,
+      "keys/moved.pem": SAMPLES.privatekey,
+      ".env.example": "MODE=development\nAPI_KEY=\n",
+      "a.js": `\n\nconst a = "${known}";\n`,
+      "b.bin": `\0${inFile}`,
+      "c.txt": "the office's own data\n",
+      "d.txt": `See:\n${licence}`.replaceAll("\n", "\r\n"),
+      "e.js": `\n"${GITHUB}" // secretlint-disable-line\n`,
       "large.txt": "x".repeat(17 << 20),
       "conf/tracked": "an ordinary file in a listed folder",
       "z.pem": pem(),

@@ -13,7 +13,8 @@ export function client(url, headers = {}) {
     const fields = Object.entries(input).filter(([key]) => !path.includes(`:${key}`));
     const address = url + path.replace(/:(\w+)/g, (_, key) => encodeURIComponent(input[key] ?? "x"));
     const response = await fetch(method === "POST" ? address : `${address}?${new URLSearchParams(fields)}`, {
-      ...{ method, headers: { "Content-Type": "application/json", ...headers } },
+      method,
+      headers: { "Content-Type": "application/json", ...headers },
       body: method === "POST" ? JSON.stringify(Object.fromEntries(fields)) : undefined,
     });
     const { status, ok } = response;

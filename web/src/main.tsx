@@ -41,7 +41,9 @@ const page = <Path extends string, Key extends string = never>(
   keys: Key[] = [],
 ) =>
   createRoute({
-    ...{ getParentRoute: () => root, path, component },
+    getParentRoute: () => root,
+    path,
+    component,
     validateSearch: (given: Record<string, unknown>) =>
       Object.fromEntries(keys.filter((key) => key in given).map((key) => [key, given[key]])) as { [K in Key]?: string },
   });

@@ -54,7 +54,9 @@ function settingsOf(flags: BacklogFlags) {
   const count = (flag: string, typed: string | undefined, least?: number, most?: number) =>
     typed === undefined ? undefined : wholeNumber(flag, typed, least, most);
   return {
-    ...{ base: flags.base, into: flags.into, resume: flags.resume },
+    base: flags.base,
+    into: flags.into,
+    resume: flags.resume,
     parallel: count("--parallel", flags.parallel, 1, MOST_PARALLEL),
     maxIterations: count("--max-iterations", flags.maxIterations),
     maxRetries: count("--max-retries", flags.maxRetries, 0, MOST_RETRIES),
@@ -79,7 +81,8 @@ async function outcomeOf(session: Session, path: string, flags: BacklogFlags): P
   const labels = new Map<string, string>();
   using view = new LiveView(err, (run) => `${labels.get(run)} `);
   const options: NightOptions = {
-    ...{ ...settings, signal },
+    ...settings,
+    signal,
     onEvent(event, label) {
       labels.set(event.run, label);
       view.hear(event);

@@ -89,7 +89,9 @@ async function launch(phase: Phase, workspace: Workspace, stage: Stage, adapters
     {
       run: `cd ${shellWord(seen)} && exec ${argv.map(shellWord).join(" ")}`,
       env: { ...Object.fromEntries(callers), JIDOKA_WORKSPACE: sandbox.pathOf("workspace", workspace.path) },
-      ...{ artifacts: folder, programs: [program], logFile: join(phase.folder, `${stage}.log`) },
+      artifacts: folder,
+      programs: [program],
+      logFile: join(phase.folder, `${stage}.log`),
       timeout: stage === "check" ? config.limits.checkTimeout : config.limits.agentTimeout,
     },
   );
@@ -163,6 +165,6 @@ export const throughAdapters =
       if (checked?.passed === false) return checked;
       return adapters.reviewer ? stage("review") : run.review();
     });
-    const reason = result.passed ? "The work passed its checks and its review." : result.summary;
+    const reason = result.passed ? "The work passed its gates and its review." : result.summary;
     return run.finish({ accepted: result.passed, reason, findings: result.findings });
   };

@@ -27,7 +27,10 @@ Where a person must decide something first, say what under "decision", and do no
 
 export const drafting: Workflow = async (run) => {
   const { issues } = await run.agent("draft", {
-    ...{ role: "planner", prompt: INSTRUCTIONS, output: draftsEnvelope, correctGates: true },
+    role: "planner",
+    prompt: INSTRUCTIONS,
+    output: draftsEnvelope,
+    correctGates: true,
     gates: [({ envelope }) => problemsInDrafts(envelope.issues).map(describeProblem)],
   });
   return run.finish({ accepted: true, reason: `The planner drafted ${plural(issues.length, "issue")}.` });

@@ -109,7 +109,10 @@ export class BacklogHistory {
       const run = this.latest.get(issue.number);
       if (!run) continue;
       pasts.set(issue.number, {
-        ...{ run: run.id, status: statusOf(run), reason: run.reason, asked: run.asked },
+        run: run.id,
+        status: statusOf(run),
+        reason: run.reason,
+        asked: run.asked,
         paused: canGoOn(run) && run.status !== "blocked",
         resumable: canGoOn(run) && this.#driven.get(run.id) !== `${run.epoch} ${run.wake_at}`,
         outranksReady:

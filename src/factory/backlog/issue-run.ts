@@ -10,8 +10,13 @@ export function withTaskGates(config: Config, { commands = [], protect = [] }: R
   const added = [...new Set(commands)]
     .filter((run) => !known.has(run))
     .map((run, index) => ({
-      ...{ name: `issue-command-${index + 1}`, run, ofTask: true },
-      ...{ timeout: config.limits.checkTimeout, env: {}, network: [], exclusive: false },
+      name: `issue-command-${index + 1}`,
+      run,
+      ofTask: true,
+      timeout: config.limits.checkTimeout,
+      env: {},
+      network: [],
+      exclusive: false,
     }));
   return { ...config, checks: [...config.checks, ...added], protect: [...config.protect, ...protect] };
 }

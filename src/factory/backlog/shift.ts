@@ -149,8 +149,10 @@ export class Shift {
     const place = { folder: folders.issues, number: issue.number };
     const baseRef = base === this.base ? (options.base ?? "HEAD") : undefined;
     return submit(factory, this.plan, {
-      ...{ task: issue.task, title: `${issue.id}: ${issue.title}` },
-      ...{ source: history.sourceOf(issue), key: history.keyOf(issue) },
+      task: issue.task,
+      title: `${issue.id}: ${issue.title}`,
+      source: history.sourceOf(issue),
+      key: history.keyOf(issue),
       options: { ...this.asked, base, baseRef, adapters, commands, start: { inherited: [] }, issue: place },
     });
   }

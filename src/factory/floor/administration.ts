@@ -27,7 +27,9 @@ export async function providersOf({ ledger }: Factory) {
   return [...new Set([...calls, ...pauses, ...windows].map(({ provider }) => provider))].sort().map((name) => {
     const own = <T extends { provider: string }>(all: T[]) => all.filter(({ provider }) => provider === name);
     return {
-      ...{ name, cost: own(calls).map(costOf)[0] ?? NO_COST, pauses: own(pauses).map(shownPause) },
+      name,
+      cost: own(calls).map(costOf)[0] ?? NO_COST,
+      pauses: own(pauses).map(shownPause),
       windows: own(windows).map(({ name, used, resetsAt }) => ({ name, used, resetsAt })),
     };
   });
@@ -39,7 +41,8 @@ export async function runnersOf(factory: Factory) {
   const owners = new Set([thisProcess(), ...owned.flatMap(({ owner }) => owner ?? [])]);
   return Promise.all(
     [...owners].map(async (identity) => ({
-      ...{ name: `${hostname()}, process ${pidOf(identity)}`, server: identity === thisProcess() },
+      name: `${hostname()}, process ${pidOf(identity)}`,
+      server: identity === thisProcess(),
       runs: await linesOf(
         factory,
         owned.filter(({ owner }) => owner === identity),

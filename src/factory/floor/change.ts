@@ -32,12 +32,10 @@ const unescaped = (name: string) =>
 
 function filesIn(patch: string) {
   return parseDiff(patch).map(({ from = "", to = "", deleted, new: created, additions, deletions, chunks }) => ({
-    ...{
-      path: unescaped(deleted ? from : to),
-      was: deleted || created || from === to ? null : unescaped(from),
-      added: additions,
-      removed: deletions,
-    },
+    path: unescaped(deleted ? from : to),
+    was: deleted || created || from === to ? null : unescaped(from),
+    added: additions,
+    removed: deletions,
     lines: chunks.flatMap(({ content, changes }) => [{ kind: "hunk" as const, text: content }, ...changes.map(lineOf)]),
   }));
 }
@@ -76,7 +74,9 @@ export async function diffOf(factory: Factory, run: RunRow, asked: { from?: stri
   const distinct = [...new Map(to.findings.map((each) => [each.id, each])).values()];
   return {
     versions: versions.map(({ commit, name }) => ({ commit, name })),
-    ...{ from: from.commit, to: to.commit, cut: patch.length > PATCH_LIMIT },
+    from: from.commit,
+    to: to.commit,
+    cut: patch.length > PATCH_LIMIT,
     findings: withWaivers(distinct, await waiversFor(factory.ledger, run)),
     files: filesIn(factory.redactor.text(patch.toString("utf8", 0, PATCH_LIMIT))),
   };

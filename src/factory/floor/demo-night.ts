@@ -40,8 +40,10 @@ export async function openDemoHome(users: Factory): Promise<Factory> {
   const kept = Object.entries(users.env).filter(([name]) => !/^(JIDOKA|ANTHROPIC|CLAUDE)_/.test(name));
   const env = {
     ...Object.fromEntries(kept),
-    ...{ JIDOKA_HOME: join(root, "state"), XDG_CONFIG_HOME: join(root, "config") },
-    ...{ CLAUDE_CONFIG_DIR: join(root, "claude"), ANTHROPIC_API_KEY: "no-key-is-needed-by-a-script" },
+    JIDOKA_HOME: join(root, "state"),
+    XDG_CONFIG_HOME: join(root, "config"),
+    CLAUDE_CONFIG_DIR: join(root, "claude"),
+    ANTHROPIC_API_KEY: "no-key-is-needed-by-a-script",
   };
   writeAtomically(userConfigFile(env), sandbox ? stringify({ sandbox }) : "");
   return openFactory(env);
@@ -78,5 +80,6 @@ export async function rehearseNight(factory: Factory, signal: AbortSignal, onRes
     .where("title", "like", "ISSUE-%")
     .where("status", "=", "accepted")
     .execute();
-  if (runs.length > 0 && !signal.aborted) await land(factory, shop, { runs, into: "next", signal, say() {}, onEvent() {} });
+  if (runs.length > 0 && !signal.aborted)
+    await land(factory, shop, { runs, into: "next", signal, say() {}, onEvent() {} });
 }

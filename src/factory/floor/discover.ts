@@ -50,7 +50,10 @@ async function describe({ env, redactor }: Factory, path: string, entries: Diren
   const readme = files.find((name) => README.test(name));
   const about = readme && (await aboutIn(join(path, readme)).catch(() => undefined));
   return {
-    ...{ id: repository.id, path, name: basename(path), manifests: files.filter((name) => MANIFEST.test(name)) },
+    id: repository.id,
+    path,
+    name: basename(path),
+    manifests: files.filter((name) => MANIFEST.test(name)),
     // A remote's address may carry a token.
     remote:
       repository.settings.get("remote.origin.url")?.replace(/\/\/.*@|[?#].*/g, (cut) => (cut[0] === "/" ? "//" : "")) ??

@@ -51,12 +51,16 @@ export async function inboxOf(factory: Factory, since: number) {
     needs: await needsAmong(factory, stopped),
     needsInAll: (await counted.executeTakeFirstOrThrow()).all,
     logins: (await pausesOn(ledger)).filter(({ cause }) => cause === "login").map(shownPause),
-    ...{ moving: await latest(moving), ended: await latest(ended) },
+    moving: await latest(moving),
+    ended: await latest(ended),
     cost: costOf(await costQuery(ledger).where("started_at", ">=", since).executeTakeFirstOrThrow()),
   };
 }
 
 /** A pause without the key of its account. */
 export const shownPause = ({ provider, cause, message, until }: Awaited<ReturnType<typeof pausesOn>>[number]) => ({
-  ...{ provider, cause, message, until },
+  provider,
+  cause,
+  message,
+  until,
 });

@@ -42,8 +42,19 @@ export async function linesOf(factory: Factory, rows: RunRow[]) {
   return (await resultsOf(factory, rows)).map(({ run, work, title, workflow, status, branch, cost, ...rest }, at) => {
     const { seq, repository, checkout } = rows[at] as RunRow;
     return {
-      ...{ run, work, title, workflow, status, branch, cost, seq, repository, repositoryName: basename(checkout) },
-      ...{ reason: headline(rest.reason, 300), createdAt: rest.createdAt, updatedAt: rest.updatedAt },
+      run,
+      work,
+      title,
+      workflow,
+      status,
+      branch,
+      cost,
+      seq,
+      repository,
+      repositoryName: basename(checkout),
+      reason: headline(rest.reason, 300),
+      createdAt: rest.createdAt,
+      updatedAt: rest.updatedAt,
     };
   });
 }
@@ -92,7 +103,9 @@ export async function workPage(factory: Factory, id: string) {
   const work = await ledger.selectFrom("works").selectAll().where("id", "=", id).executeTakeFirst();
   if (!work) throw new JidokaError("unknown_work", { message: `There is no work "${id}".` });
   return {
-    ...{ id, title: work.title, task: await getDocument(ledger, work.task) },
+    id,
+    title: work.title,
+    task: await getDocument(ledger, work.task),
     source: (JSON.parse(work.source) as Source).kind,
     cost: costOf(await costQuery(ledger).where("work", "=", id).executeTakeFirstOrThrow()),
     runs: await linesOf(

@@ -79,11 +79,13 @@ export async function phasePage(factory: Factory, run: RunRow, { key }: { key: s
   const prompt = files.includes("prompt.md") ? await readFile(join(folder, "prompt.md"), "utf8") : null;
   const { envelope = null } = Object("value" in outcome ? outcome.value : {}) as { envelope?: unknown };
   return {
-    ...{ envelope, prompt: prompt && clip(factory.redactor.text(prompt), PROMPT_SHOWN) },
+    envelope,
+    prompt: prompt && clip(factory.redactor.text(prompt), PROMPT_SHOWN),
     steps: await stepsOf(factory, run.id, key),
     checks: outcome.effects.inspection?.results ?? [],
     findings: withWaivers(findingsIn(outcome), await waiversFor(factory.ledger, run)),
-    ...{ artifacts: [...artifacts.keys()], logs: files.filter((name) => name.endsWith(".log")) },
+    artifacts: [...artifacts.keys()],
+    logs: files.filter((name) => name.endsWith(".log")),
   };
 }
 

@@ -60,7 +60,9 @@ export async function projectPage(ledger: Ledger, id: string) {
     .groupBy("status")
     .execute();
   return {
-    ...{ ...project, repositories, cost: repositories.map(({ cost }) => cost).reduce(addCosts, NO_COST) },
+    ...project,
+    repositories,
+    cost: repositories.map(({ cost }) => cost).reduce(addCosts, NO_COST),
     works: Object.fromEntries(counts.map(({ status, works }) => [status, works])),
   };
 }

@@ -24,7 +24,9 @@ export async function needOf({ ledger }: Factory, run: RunRow, line: Line) {
   const wait = JSON.parse(run.wait ?? "null") as Wait | null;
   const findings = JSON.parse(run.findings) as Finding[];
   return {
-    ...{ ...line, reason: line.status === run.status ? run.reason : line.reason, limit: run.stopped_by },
+    ...line,
+    reason: line.status === run.status ? run.reason : line.reason,
+    limit: run.stopped_by,
     findings: findings.length > 0 ? withWaivers(findings, await waiversFor(ledger, run)) : [],
     approval: wait?.for === "approval" ? { phase: wait.phase, subject: wait.subject, shown: wait.shown } : null,
     decided: wait !== null && wait.for !== "time" && run.wake_at !== null,
@@ -39,7 +41,11 @@ export async function runPage(factory: Factory, run: RunRow) {
   const costByPhase = new Map(costs.map((row) => [row.phase, costOf(row)]));
   return {
     ...(await needOf(factory, run, line as Line)),
-    ...{ base, commit, sandbox, shown, waitsUntil: wait?.for === "time" ? wait.until : null },
+    base,
+    commit,
+    sandbox,
+    shown,
+    waitsUntil: wait?.for === "time" ? wait.until : null,
     phases: phases.map((phase) => ({ ...phase, cost: costByPhase.get(phase.key) ?? NO_COST })),
     ledger: await ledgerOf(ledger, run.id),
   };

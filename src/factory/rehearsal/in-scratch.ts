@@ -34,7 +34,8 @@ export async function rehearseInScratch(given: Workflow | string, options: Rehea
   const repository = await Repository.open(root, env);
   const [workflow, body] = typeof given === "string" ? [given] : [{ name: "test", checks: false }, given];
   const order = {
-    ...{ task, source: { kind: "prompt" } },
+    task,
+    source: { kind: "prompt" },
     options: { base: await repository.resolve("HEAD"), actor: "a stand-in", allow: [] },
   };
   const planned = await plan(factory, repository, { workflow, rehearse: true });

@@ -58,7 +58,10 @@ export interface Client extends Pick<Octokit, "request" | "graphql"> {
 function octokitFor({ api, hosted }: Address, auth: object): Octokit & { paginate: PaginateInterface } {
   const quiet = () => {};
   const octokit = new (Octokit.plugin(paginateRest, retry, throttling))({
-    ...{ baseUrl: api, userAgent: "jidoka", log: { debug: quiet, info: quiet, warn: quiet, error: quiet }, ...auth },
+    baseUrl: api,
+    userAgent: "jidoka",
+    log: { debug: quiet, info: quiet, warn: quiet, error: quiet },
+    ...auth,
     request: {
       fetch: (url: string, init: RequestInit) =>
         fetch(url, { ...init, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) }),
@@ -125,7 +128,9 @@ export async function connect(address: Address, credentials: Credentials, redact
       ? { octokit: octokitFor(address, { auth: credentials.token }), login: undefined }
       : await appClient(address, credentials);
   const client: Client = {
-    ...{ request: octokit.request, graphql: octokit.graphql, paginate: octokit.paginate },
+    request: octokit.request,
+    graphql: octokit.graphql,
+    paginate: octokit.paginate,
     async token() {
       const { token } = (await octokit.auth({ type: "installation" })) as { token: string };
       redactor.add([token]);

@@ -18,9 +18,12 @@ export async function openGitHub(address: Address, credentials: Credentials, red
   const { client } = connection;
   let { login } = connection;
   return {
-    ...{ name: `${owner}/${repo}`, gitUrl },
-    ...{ ...issuesOn(client, place), ...pullsOn(client, place) },
-    ...{ ...checksOn(client, place), ...deploymentsOn(client, place) },
+    name: `${owner}/${repo}`,
+    gitUrl,
+    ...issuesOn(client, place),
+    ...pullsOn(client, place),
+    ...checksOn(client, place),
+    ...deploymentsOn(client, place),
     async gitEnvironment() {
       const basic = Buffer.from(`x-access-token:${await client.token()}`).toString("base64");
       redactor.add([basic]);

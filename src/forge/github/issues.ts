@@ -22,8 +22,13 @@ interface IssueReply {
 }
 
 const issueOf = (reply: IssueReply): Issue => ({
-  ...{ number: reply.number, title: reply.title, body: reply.body ?? "", url: reply.html_url },
-  ...{ open: reply.state === "open", isPull: Boolean(reply.pull_request), updatedAt: Date.parse(reply.updated_at) },
+  number: reply.number,
+  title: reply.title,
+  body: reply.body ?? "",
+  url: reply.html_url,
+  open: reply.state === "open",
+  isPull: Boolean(reply.pull_request),
+  updatedAt: Date.parse(reply.updated_at),
 });
 
 interface CommentReply {
@@ -36,8 +41,12 @@ interface CommentReply {
 }
 
 const commentOf = (reply: CommentReply): Comment => ({
-  ...{ id: Number(reply.id), thread: Number(reply.issue_url.split("/").at(-1)), author: authorOf(reply.user) },
-  ...{ body: reply.body ?? "", createdAt: Date.parse(reply.created_at), updatedAt: Date.parse(reply.updated_at) },
+  id: Number(reply.id),
+  thread: Number(reply.issue_url.split("/").at(-1)),
+  author: authorOf(reply.user),
+  body: reply.body ?? "",
+  createdAt: Date.parse(reply.created_at),
+  updatedAt: Date.parse(reply.updated_at),
 });
 
 /** REST does not say when a text was edited. */

@@ -24,13 +24,19 @@ function mergeabilityOf({ mergeable, mergeable_state }: PullReply): Pull["mergea
 }
 
 const pullOf = (reply: PullReply): Pull => ({
-  ...{ number: reply.number, url: reply.html_url, body: reply.body ?? "", draft: reply.draft ?? false },
+  number: reply.number,
+  url: reply.html_url,
+  body: reply.body ?? "",
+  draft: reply.draft ?? false,
   state: reply.merged_at ? "merged" : reply.state === "open" ? "open" : "closed",
   fromFork: reply.head.repo?.full_name !== reply.base.repo.full_name,
-  ...{ branch: reply.head.ref, head: reply.head.sha, target: reply.base.ref },
+  branch: reply.head.ref,
+  head: reply.head.sha,
+  target: reply.base.ref,
   // Before the merge this field names a trial commit.
   mergedAs: reply.merged_at ? reply.merge_commit_sha : null,
-  ...{ mergeability: mergeabilityOf(reply), updatedAt: Date.parse(reply.updated_at) },
+  mergeability: mergeabilityOf(reply),
+  updatedAt: Date.parse(reply.updated_at),
 });
 
 const VERDICTS: Record<string, PullReview["verdict"]> = {

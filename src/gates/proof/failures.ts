@@ -39,7 +39,10 @@ function ofTests(check: Check, outcome: Outcome): Finding[] {
     ];
     const fails = `${test.path.length > 0 ? "Test" : "Test file"} ${label} fails`;
     return finding({
-      ...{ gate: GATE, path: test.file, test: label, key: numbered(`${check.name} ${hidden} ${identityOf(test)}`) },
+      gate: GATE,
+      path: test.file,
+      test: label,
+      key: numbered(`${check.name} ${hidden} ${identityOf(test)}`),
       message: hidden ? `${fails}, although check "${check.name}" exits 0` : `${fails} in check "${check.name}"`,
       evidence: shown.filter(Boolean).join("\n\n") || undefined,
     });

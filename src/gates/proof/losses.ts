@@ -12,8 +12,12 @@ const MOST_NAMED = 200;
 /** A finding about one test. `fault` identifies it, and `words` end the sentence "Test X …". */
 export const about = (test: TestResult, fault: string, words: string, more: Partial<Finding> = {}): Finding =>
   finding({
-    ...{ gate: GATE, path: test.file, test: labelOf(test), key: `${fault} ${identityOf(test)}` },
-    ...{ message: `Test ${labelOf(test)} ${words}`, ...more },
+    gate: GATE,
+    path: test.file,
+    test: labelOf(test),
+    key: `${fault} ${identityOf(test)}`,
+    message: `Test ${labelOf(test)} ${words}`,
+    ...more,
   });
 
 /** One finding for many tests, which its evidence lists. */

@@ -13,7 +13,10 @@ const run = { run: word };
 const started = z.object({ run: text, work: text });
 const page = { before: whole.optional(), limit: whole.min(1).max(200).default(50) };
 const filter = {
-  ...{ ...page, repository: word.optional(), project: word.optional(), status: shape.status.optional() },
+  ...page,
+  repository: word.optional(),
+  project: word.optional(),
+  status: shape.status.optional(),
   search: word.optional().describe("Part of the title"),
 };
 const period = { days: whole.min(1).max(366).default(30) };
@@ -103,8 +106,12 @@ const WORKSPACE = {
     "What needs a person, and what has ended since a time",
     { since: whole.default(0) },
     z.object({
-      ...{ needs: z.array(shape.need), needsInAll: z.number(), logins: z.array(shape.pause) },
-      ...{ moving: z.array(shape.runLine), ended: z.array(shape.runLine), cost: shape.cost },
+      needs: z.array(shape.need),
+      needsInAll: z.number(),
+      logins: z.array(shape.pause),
+      moving: z.array(shape.runLine),
+      ended: z.array(shape.runLine),
+      cost: shape.cost,
     }),
   ),
   works: get("/api/works", "Works, by their latest run", filter, list("works", shape.workLine)),
@@ -215,7 +222,9 @@ const ADMINISTRATION = {
     list(
       "providers",
       z.object({
-        ...{ name: text, cost: shape.cost, pauses: z.array(shape.pause) },
+        name: text,
+        cost: shape.cost,
+        pauses: z.array(shape.pause),
         windows: z.array(z.object({ name: text, used: z.number(), resetsAt: time.nullable() })),
       }),
     ),

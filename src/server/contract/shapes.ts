@@ -23,16 +23,32 @@ export const cost = z
   .describe("null is unknown, never 0. `unpriced` counts the calls that `usd` leaves out.");
 
 export const finding = z.object({
-  ...{ id: text, gate: text, blocking: z.boolean(), message: text },
-  ...{ path: text.optional(), line: count.optional(), evidence: text.optional() },
-  ...{ test: text.optional(), needsWaiver: text.optional() },
+  id: text,
+  gate: text,
+  blocking: z.boolean(),
+  message: text,
+  path: text.optional(),
+  line: count.optional(),
+  evidence: text.optional(),
+  test: text.optional(),
+  needsWaiver: text.optional(),
   refuted: text.optional().describe("Why the sceptics struck it out"),
   waived: z.object({ actor: text, class: text, reason: text }).optional(),
 });
 
 export const runLine = z.object({
-  ...{ run: text, work: text, title: text, workflow: text, status, reason: text, branch: text.nullable(), cost },
-  ...{ repository: text, repositoryName: text, createdAt: text, updatedAt: text },
+  run: text,
+  work: text,
+  title: text,
+  workflow: text,
+  status,
+  reason: text,
+  branch: text.nullable(),
+  cost,
+  repository: text,
+  repositoryName: text,
+  createdAt: text,
+  updatedAt: text,
   seq: count.describe("Pass it as `before` for the next page"),
 });
 
@@ -44,31 +60,52 @@ export const need = runLine.extend({
 });
 
 export const phase = z.object({
-  ...{ key: text, name: text, lane: z.enum(["agent", "code", "person"]), role: text.optional() },
-  ...{ status: text, summary: text, startedAt: text, endedAt: text.nullable() },
+  key: text,
+  name: text,
+  lane: z.enum(["agent", "code", "person"]),
+  role: text.optional(),
+  status: text,
+  summary: text,
+  startedAt: text,
+  endedAt: text.nullable(),
   calls: z.array(
     z.object({
-      ...{ provider: text, model: text.nullable(), ending: text.nullable() },
-      ...{ tokens: count.nullable(), usd: count.nullable() },
-      ...{ contextTokens: count.nullable(), contextWindow: count.nullable() },
+      provider: text,
+      model: text.nullable(),
+      ending: text.nullable(),
+      tokens: count.nullable(),
+      usd: count.nullable(),
+      contextTokens: count.nullable(),
+      contextWindow: count.nullable(),
     }),
   ),
   cost,
 });
 
 export const ledgerEntry = z.object({
-  ...{ id: count, time, kind: z.enum(["status", "move", "decision"]) },
-  ...{ actor: text, from: text.nullable(), to: text, reason: text },
+  id: count,
+  time,
+  kind: z.enum(["status", "move", "decision"]),
+  actor: text,
+  from: text.nullable(),
+  to: text,
+  reason: text,
 });
 
 export const runPage = need.extend({
-  ...{ base: text, commit: text.nullable(), sandbox: text, shown: text.nullable() },
+  base: text,
+  commit: text.nullable(),
+  sandbox: text,
+  shown: text.nullable(),
   waitsUntil: time.nullable(),
-  ...{ phases: z.array(phase), ledger: z.array(ledgerEntry) },
+  phases: z.array(phase),
+  ledger: z.array(ledgerEntry),
 });
 
 const check = z.object({
-  ...{ name: text, command: text, status: text },
+  name: text,
+  command: text,
+  status: text,
   flaky: z.array(text).optional(),
   tests: z.object({ passed: count, failed: count, skipped: count }).nullable(),
 });
@@ -76,26 +113,42 @@ const check = z.object({
 export const phasePage = z.object({
   prompt: text.nullable(),
   steps: z.array(z.object({ id: count, tool: text.nullable(), text, output: text.nullable(), failed: z.boolean() })),
-  ...{ envelope: z.unknown(), checks: z.array(check), findings: z.array(finding) },
-  ...{ artifacts: z.array(text), logs: z.array(text) },
+  envelope: z.unknown(),
+  checks: z.array(check),
+  findings: z.array(finding),
+  artifacts: z.array(text),
+  logs: z.array(text),
 });
 
 const diffLine = z.object({
   kind: z.enum(["hunk", "add", "del", "same"]),
-  ...{ text, old: count.optional(), new: count.optional() },
+  text,
+  old: count.optional(),
+  new: count.optional(),
 });
 
 export const diff = z.object({
   versions: z.array(z.object({ commit: text, name: text })).describe("The base, then each phase that changed files"),
-  ...{ from: text, to: text, cut: z.boolean(), findings: z.array(finding) },
+  from: text,
+  to: text,
+  cut: z.boolean(),
+  findings: z.array(finding),
   files: z.array(
     z.object({ path: text, was: text.nullable(), added: count, removed: count, lines: z.array(diffLine) }),
   ),
 });
 
 const receipt = z.object({
-  ...{ run: text, work: text, workflow: text, title: text, cost, base: z.object({ commit: text, tree: text }) },
-  ...{ time: text, sandbox: text, configHash: text, missing: z.array(text) },
+  run: text,
+  work: text,
+  workflow: text,
+  title: text,
+  cost,
+  base: z.object({ commit: text, tree: text }),
+  time: text,
+  sandbox: text,
+  configHash: text,
+  missing: z.array(text),
   verified: z.object({ guards: z.array(text), checks: z.array(check), evidence: z.array(text) }),
   asserted: z.object({
     summary: text.nullable(),
@@ -122,27 +175,44 @@ export const project = z.object({ id: text, name: text, repositories: z.array(re
 export const activity = ledgerEntry.extend({ run: text, title: text });
 
 export const candidate = z.object({
-  ...{ path: text, name: text, remote: text.nullable(), branch: text.nullable() },
-  ...{ manifests: z.array(text), about: text.nullable(), imported: z.boolean() },
+  path: text,
+  name: text,
+  remote: text.nullable(),
+  branch: text.nullable(),
+  manifests: z.array(text),
+  about: text.nullable(),
+  imported: z.boolean(),
 });
 
 export const pause = z.object({ provider: text, cause: text, message: text, until: time });
 
 export const backlog = z.object({
-  ...{ folder: text, repositoryName: text, problems: z.array(text) },
+  folder: text,
+  repositoryName: text,
+  problems: z.array(text),
   issues: z.array(
     z.object({ id: text, number: count, title: text, status: text, blockers: z.array(count), run: text.nullable() }),
   ),
 });
 
 export const merge = z.object({
-  ...{ run: text, title: text, repository: text, repositoryName: text, target: text, state: text, reason: text },
+  run: text,
+  title: text,
+  repository: text,
+  repositoryName: text,
+  target: text,
+  state: text,
+  reason: text,
   trial: text.nullable().describe("The run that last checked it on the target"),
-  ...{ commit: text.nullable(), actor: text, queuedAt: text, updatedAt: text },
+  commit: text.nullable(),
+  actor: text,
+  queuedAt: text,
+  updatedAt: text,
 });
 
 const tally = z.object({
-  ...{ name: text, cost },
+  name: text,
+  cost,
   concluded: count.describe("Runs that were accepted or rejected"),
   accepted: count,
   firstPass: count.describe("Accepted with no failed phase"),
@@ -152,7 +222,8 @@ const tally = z.object({
 export const usage = z.object({
   total: tally,
   days: z.array(z.object({ start: time, cost })),
-  ...{ workflows: z.array(tally), models: z.array(tally) },
+  workflows: z.array(tally),
+  models: z.array(tally),
 });
 
 export const limits = { parallel: z.int().min(1).max(256), perRepository: z.int().min(1).max(256) };

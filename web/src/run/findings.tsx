@@ -21,11 +21,12 @@ const Waive = ({ run, finding }: { run: string; finding: Finding }) => (
     title="Waive this finding"
     submit="Waive in my name"
     input={(value) => ({
-      ...{ run, finding: finding.id, reason: value("reason") },
-      ...{
-        class: value("class") as keyof typeof CLASSES,
-        scope: value("always") ? ("project" as const) : ("work" as const),
-      },
+      run,
+      finding: finding.id,
+      reason: value("reason"),
+
+      class: value("class") as keyof typeof CLASSES,
+      scope: value("always") ? ("project" as const) : ("work" as const),
     })}
   >
     <p className="notice text">{finding.message}</p>
