@@ -17,7 +17,8 @@ async function survey(ledger: Ledger, policy: Policy, by = Number.MAX_SAFE_INTEG
     .where((row) =>
       row.or([
         row("status", "in", ["queued", "running", "interrupted"]),
-        row.and([row("status", "=", "waiting"), row("wake_at", "<=", by)]),
+        // A blocked run has a time only once a person has decided what it was blocked on.
+        row.and([row("status", "in", ["waiting", "blocked"]), row("wake_at", "<=", by)]),
       ]),
     )
     // By an expression, or SQLite would read the whole table in order and not use the index.

@@ -88,7 +88,7 @@ export const HOLDS: Record<Hold, string> = {
 export async function standingsOf(factory: Factory): Promise<(Standing & { why: string })[]> {
   const policy = {
     limits: () => limitsOf(factory),
-    adopts: ({ status }: Pick<RunRow, "status">) => status === "waiting" || status === "queued",
+    adopts: ({ status }: Pick<RunRow, "status">) => isLeftToServers(status),
   };
   const standings = await engineOf(factory).standings(policy);
   return standings.map((each) => ({
@@ -106,4 +106,9 @@ export async function workRemains({ ledger }: Factory, { all }: { all: boolean }
   if (await any(runs.where("status", "in", moving).where("served", "=", 1))) return true;
   if (await any(all ? parked : parked.where("served", "=", 1))) return true;
   return all && (await runs.where("status", "=", "running").execute()).some(hasLiveOwner);
+}
+
+/** A run in one of these has no foreground process to go on with it, whoever started it. */
+export function isLeftToServers(status: RunRow["status"]): boolean {
+  return status === "waiting" || status === "queued" || status === "blocked";
 }

@@ -12,7 +12,7 @@ import { execute } from "./execute.js";
 import type { Factory } from "./factory.js";
 import { stayAwake } from "./keep-awake.js";
 import { notifyMissed } from "./notify.js";
-import { engineOf, limitsOf, serveSettings, workRemains } from "./queue.js";
+import { engineOf, limitsOf, serveSettings, workRemains, isLeftToServers } from "./queue.js";
 import { schedulesOf, startSchedules } from "./schedules.js";
 
 /** What every server does beside the queue. */
@@ -49,7 +49,7 @@ export interface Service {
 }
 
 function adopts({ workflow, status, reason, updated_at }: Entry, since: number): boolean {
-  if (status === "waiting" || status === "queued") return true;
+  if (isLeftToServers(status)) return true;
   // Whoever presses Ctrl-C wants the run to stop, and not to move to the server.
   const stoppedByHand = reason === BY_SIGNAL && updated_at > since;
   return workflow !== "check" && !stoppedByHand && updated_at > Date.now() - FORGOTTEN_MS;

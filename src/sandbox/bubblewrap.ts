@@ -75,7 +75,8 @@ async function probe(bwrap: string, memory: string): Promise<void> {
   const key = digest([bwrap, ino, mtimeMs, process.getuid?.(), readText("/proc/sys/kernel/random/boot_id")]);
   if (readText(memory) === key) return;
   const options = ["--ro-bind", "/", "/", ...namespaces(), "--proc", "/proc", "--dev", "/dev", "/bin/sh", "-c", ":"];
-  const child = spawn(bwrap, options, { env: {}, cwd: "/", stdio: ["ignore", "ignore", "pipe"] });
+  // Out of Ctrl-C's reach: killed as it starts, bubblewrap leaves a child that waits for it for ever.
+  const child = spawn(bwrap, options, { env: {}, cwd: "/", detached: true, stdio: ["ignore", "ignore", "pipe"] });
   let output = "";
   const complaints = pipeOf(child, 2).on("data", (chunk: Buffer) => (output += chunk.toString()));
   const [code] = await Promise.all([exitOf(child), new Promise((resolve) => complaints.once("close", resolve))]);

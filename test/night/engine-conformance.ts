@@ -77,6 +77,15 @@ export function engineConformance(open) {
     };
   }
 
+  test("a blocked run goes on once a person's decision has woken it, and not before", async () => {
+    await using it = await bench();
+    const undecided = await it.add({ status: "blocked" });
+    const decided = await it.add({ status: "blocked", wake_at: Date.now() });
+    it.work(it.end);
+    await until(async () => (await it.status(decided)) === "accepted");
+    expect([it.started, await it.status(undecided)]).toEqual([[decided.id], "blocked"]);
+  });
+
   test("two workers execute each run once, and share the limits", async () => {
     await using it = await bench({ total: 3, perRepository: 2 });
     const runs = [];
