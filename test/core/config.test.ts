@@ -47,7 +47,11 @@ test.each([
     ["npm test"],
   ],
   [{ "package.json": '{"scripts":{"test":"node --test"}}' }, "npm install --no-package-lock", ["npm test"]],
-  [{ "package.json": '{"scripts":{"test":"echo \\"Error: no test specified\\""}}' }, undefined, []],
+  [
+    { "package.json": '{"scripts":{"test":"echo \\"Error: no test specified\\""}}' },
+    "npm install --no-package-lock",
+    [],
+  ],
   [{ "go.mod": "", "Cargo.toml": "" }, "go mod download && cargo fetch", ["go test ./...", "cargo test --workspace"]],
   [{ Makefile: "test:\n\ttrue\n" }, undefined, ["make test"]],
   [

@@ -57,7 +57,13 @@ const ASKED = { match: "Done, Learnt, Remaining", steps: [{ say: CHECKPOINT }] }
 
 /** Steps that take a conversation to `context` tokens. A hook refuses the write; otherwise the CLI is stopped. */
 function filling(type, context) {
-  if (SUPPORT[type].hook) return [{ write: "/workspace/late.txt", content: "x", context }, { say: "I stop." }];
+  // A write in the very step that reports the size can reach the hook before jidoka has read that size.
+  const late = [
+    { shell: "true", context },
+    { write: "/workspace/late.txt", content: "x", context },
+    { say: "I stop." },
+  ];
+  if (SUPPORT[type].hook) return late;
   // The size of a step is reported after its tool has ended, so it counts from the next one.
   return [{ shell: "true", context }, { shell: "true", context }, { hang: true }];
 }
@@ -67,11 +73,7 @@ export async function goesOnFromACheckpoint(type) {
     ASKED,
     { match: "left this checkpoint", steps: [FIX, success({ changedFiles: ["half.txt", "value.txt"] })] },
     {
-      steps: [
-        { write: "/workspace/half.txt", content: "Half.\n" },
-        { shell: "true", context: 140_000 },
-        ...filling(type, 140_000),
-      ],
+      steps: [{ write: "/workspace/half.txt", content: "Half.\n" }, ...filling(type, 140_000)],
     },
   );
   await using it = factoryOn(type, model, { limits: { attempts: 1, agentTimeout: "100s" } });
