@@ -7,8 +7,10 @@ import { createBranch } from "../delivery/branch.js";
 import { signingKey } from "../gates/receipt/signing.js";
 import { waiverTrailer } from "../gates/receipt/travelling-waivers.js";
 import { decisionsOn, recordDecision, waiversFor } from "../ledger/decisions.js";
+import { phasesOf } from "../ledger/journal.js";
 import type { RunRow } from "../ledger/runs.js";
 import type { Ledger } from "../ledger/tables.js";
+import type { Outcome } from "../phases/phase.js";
 import { Repository } from "../workspace/repository.js";
 import type { Factory } from "./factory.js";
 
@@ -67,6 +69,18 @@ export async function answerApproval({ ledger, redactor }: Factory, run: RunRow,
 
 export type Grounds = Pick<Waiver, "class" | "reason" | "actor" | "scope">;
 
+/** A phase that failed left no result for the run to go on from, so a waiver of its findings would change nothing. */
+async function refuseIfPhaseFailed(ledger: Ledger, run: RunRow, findings: Finding[]): Promise<void> {
+  const last = run.wait === null ? (await phasesOf(ledger, run.id)).at(-1) : undefined;
+  const outcome = JSON.parse(last?.outcome ?? "null") as Outcome | null;
+  if (!last || !outcome || !("failure" in outcome)) return;
+  if (!outcome.failure.report.findings.some(({ id }) => findings.some((each) => each.id === id))) return;
+  throw new JidokaError("cannot_waive", {
+    message: `That finding failed the phase "${last.key}" itself, so there is no result to accept.`,
+    next: `Go on from the run's files with: jidoka revise ${run.id} "…"`,
+  });
+}
+
 /** Records waivers for findings of a run. If none that blocks is left, a running server goes on with the run. */
 export async function waive(
   { ledger, redactor }: Factory,
@@ -74,6 +88,7 @@ export async function waive(
   findings: Finding[],
   grounds: Grounds,
 ): Promise<Waiver[]> {
+  await refuseIfPhaseFailed(ledger, run, findings);
   const time = Date.now();
   const waivers = findings.map(({ id, gate, message, introduced }): Waiver => {
     const inherited = (grounds.scope === "project" && gate === "checks" && !introduced) || undefined;

@@ -195,3 +195,15 @@ test("check takes its config from the base, and compares with where the branch l
   });
   expect(await factory.jidoka("check")).toMatchObject({ code: 0, base: fork });
 });
+
+test("a finding that failed the builder's own phase cannot be waived, and the refusal says how to go on", async () => {
+  await using factory = testFactory({
+    config: { limits: { attempts: 1 } },
+    agents: { builder: `echo fixed > value.txt; say '"changedFiles":[]'` },
+  });
+  const { run, findings } = await factory.run();
+  expect(await factory.jidoka("waive", run, findings[0].id, ...WHY)).toMatchObject({
+    code: 2,
+    error: { code: "cannot_waive", message: expect.stringContaining(`jidoka revise ${run}`) },
+  });
+});
