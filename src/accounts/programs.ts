@@ -13,8 +13,8 @@ export interface Launch {
   read: string[];
 }
 
-/** Takes the workspace's path on the host and in the sandbox. */
-export type Launcher = (workspace: { host: string; inside: string }) => Launch;
+/** Takes the workspace's folders on the host, and its path in the sandbox. */
+export type Launcher = (workspace: { host: string[]; inside: string }) => Launch;
 
 const missing = (message: string, next: string) => new JidokaError("provider_missing", { message, next });
 
@@ -71,7 +71,8 @@ export function commandLauncher({ name, settings, env }: Owner, repository: stri
     const launch: Launch = { argv: [], programs: [], read: [] };
     const place = (path: string, shown: string[]) => {
       const steps = relative(repository, path);
-      if (isInside(repository, path) && existsSync(join(workspace.host, steps))) return join(workspace.inside, steps);
+      const isThere = workspace.host.some((folder) => existsSync(join(folder, steps)));
+      if (isInside(repository, path) && isThere) return join(workspace.inside, steps);
       shown.push(path);
       return path;
     };

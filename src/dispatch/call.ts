@@ -12,7 +12,7 @@ import { secretsIn } from "../core/secret-values.js";
 import type { RoleSettings } from "../core/settings.js";
 import { clip } from "../core/text.js";
 import { describeRefusal } from "../sandbox/network/refusals.js";
-import type { Network } from "../sandbox/sandbox.js";
+import { layersOf, type Network } from "../sandbox/sandbox.js";
 import { LogFile } from "../system/log-file.js";
 import { ContextMeter } from "./context-meter.js";
 import { Home } from "./home.js";
@@ -41,7 +41,7 @@ export interface Agent {
 export async function callAgent(agent: Agent, call: AgentCall): Promise<AgentOutcome> {
   const { sandbox, role, limits, signal } = call;
   const unstarted = (ending: AgentEnding) => ({ ending, usage: unknownUsage(), conversationId: call.conversation.id });
-  const objection = agent.translator.objection?.(peekInto(call.places.workspace));
+  const objection = agent.translator.objection?.(peekInto(layersOf(call.places)));
   if (objection) return unstarted({ kind: "failed", message: objection });
   let access: Access;
   try {
@@ -112,7 +112,7 @@ async function run(agent: Agent, call: AgentCall, access: Access): Promise<Agent
     listener.notice(`roles.${call.roleName}.${name} has no effect on ${support?.title}.`);
   }
 
-  const launch = agent.launcher({ host: places.workspace, inside: paths.workspace });
+  const launch = agent.launcher({ host: layersOf(places), inside: paths.workspace });
   const mcp = serverFiles(servers);
   const env = { ...call.env, ...agent.env, ...access.env, ...invocation.env };
   const files = Object.entries({ ...access.files, ...invocation.files });

@@ -71,7 +71,7 @@ export async function tryInSandbox(agent: Agent, support: Support, trial: Trial)
   const folder = mkdtempSync(join(trial.stateFolder, "doctor-"));
   try {
     const run = runnerIn(folder, trial);
-    const launch = agent.launcher({ host: folder, inside: sandbox.pathOf("workspace", folder) });
+    const launch = agent.launcher({ host: [folder], inside: sandbox.pathOf("workspace", folder) });
     const env = pick(agent.env, Object.keys(agent.env));
     const { code, output } = await run({ ...launch, env, argv: [...launch.argv, "--version"] });
     if (code !== 0) {

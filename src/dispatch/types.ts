@@ -1,7 +1,7 @@
 import type { AgentEnding, AgentEvent, Usage } from "../core/agent-events.js";
 import type { Redactor } from "../core/redact.js";
 import type { RoleSettings, ServiceSettings } from "../core/settings.js";
-import type { Sandbox } from "../sandbox/sandbox.js";
+import type { Places, Sandbox } from "../sandbox/sandbox.js";
 
 export interface ProviderHost {
   /** The caller's environment. Its HOME holds the user's own CLI logins and endpoint settings. */
@@ -29,7 +29,7 @@ export interface AgentCall {
   prompt: string;
   conversation: Conversation;
   /** Host paths. The home belongs to the conversation and is the same for each of its calls. */
-  places: { workspace: string; home: string; artifacts: string };
+  places: Places & { artifacts: string };
   /** More host paths to show, read-only. */
   read: string[];
   /** More variables, such as toolchain caches. */

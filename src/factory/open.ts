@@ -50,7 +50,7 @@ export async function openRun(factory: Factory, run: RunRow, signal: AbortSignal
     run: run.id,
     base: optionsOf(run).base,
   });
-  const request = { snapshot: head, logFile: join(runFolder(stateFolder, run.id), "open.log") };
+  const request = { snapshot: head, onHost: true, logFile: join(runFolder(stateFolder, run.id), "open.log") };
   using workspace = await workspaces.open(request).catch((error: unknown) => {
     if (!(error instanceof SetupFailed)) throw error;
     opened.warning = error.message;

@@ -2,6 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import type { CheckSettings } from "../core/settings.js";
+import { layersOf } from "../sandbox/sandbox.js";
 import { remove } from "../system/files.js";
 import { lock, lockAny } from "../system/lock.js";
 import { fromRaw } from "../workspace/raw-path.js";
@@ -73,8 +74,9 @@ export async function runCheck(
     const prepared = await workspace.exec({ run: config.prepare, timeout: config.limits.checkTimeout, logFile });
     if (prepared.exitCode !== 0) return { ...prepared, command: config.prepare };
   }
-  if (check.cwd && !existsSync(join(workspace.path, check.cwd)))
-    return { command: check.run, exitCode: 127, timedOut: false, output: `Its cwd, ${check.cwd}, does not exist.` };
+  const { cwd } = check;
+  if (cwd && !layersOf(workspace.places).some((folder) => existsSync(join(folder, cwd))))
+    return { command: check.run, exitCode: 127, timedOut: false, output: `Its cwd, ${cwd}, does not exist.` };
   using _alone = check.exclusive ? await lock(join(stateFolder, "locks/exclusive-check"), signal) : undefined;
   const turns = config.checksAtOnce ?? Math.max(4, availableParallelism());
   using _turn = await lockAny(

@@ -132,7 +132,7 @@ export class Conversation {
         prompt,
         attempt: execution.scope.attempt,
         conversation: { id: conversation.id, resume },
-        places: { workspace: workspace.path, home, artifacts },
+        places: { ...workspace.places, home, artifacts },
         read: workspace.read,
         env: {},
         services: role.writes.length > 0 ? config.services : [],

@@ -9,10 +9,10 @@ import { SetupFailed } from "../workspace/workspaces.js";
 import type { Phase } from "./phase.js";
 
 /** A workspace for a phase. Where the snapshot's own setup fails, it gets the base's dependencies, to mend that with. */
-export async function workspaceFor(phase: Phase, snapshot: Snapshot, head?: Snapshot): Promise<Workspace> {
+export async function workspaceFor(phase: Phase, snapshot: Snapshot, head?: Snapshot, onHost = false) {
   const { workspaces, config, options } = phase.execution.parts;
   const onSetup = () => phase.notice(`$ ${config.setup}`);
-  const request = { snapshot, head, onSetup, logFile: join(phase.folder, "setup.log") };
+  const request = { snapshot, head, onHost, onSetup, logFile: join(phase.folder, "setup.log") };
   return workspaces.open(request).catch((error: unknown) => {
     if (!(error instanceof SetupFailed) || snapshot.tree === options.base.tree) throw error;
     return workspaces.open({ ...request, dependencies: options.base });

@@ -11,6 +11,7 @@ import { assetsFolder, exitOf, type Launch, pipeOf, started, startFault } from "
 import { limitsOf, NO_LIMITS } from "./limits.js";
 import { KIT, mountsOf, placesBeside, secretsIn } from "./mounts.js";
 import { GATEWAY_URL } from "./network/ports.js";
+import { once } from "./once.js";
 import type { Sandbox, SandboxedCommand, SandboxHost } from "./sandbox.js";
 import { View } from "./view.js";
 import { wired } from "./wired.js";
@@ -107,13 +108,15 @@ export async function openBubblewrap(settings: SandboxSettings, host: SandboxHos
     ...["--ro-bind-try", join(view.home, ".tool-versions"), "/.tool-versions"],
     ...["--ro-bind", passwdFile(host.stateFolder, places.home), "/etc/passwd"],
   ];
+  const overlays = once(async () => (await import("./overlays.js")).findOverlay(bwrap, host));
   await probed;
 
   return {
     type: "bubblewrap",
     gatewayUrl: GATEWAY_URL,
     pathOf: (place) => places[place],
-    start: wired(host, (command, wiring) => {
+    canOverlay: async () => (await overlays()) !== undefined,
+    start: wired(host, async (command, wiring) => {
       if (wiring && !perl) throw missingProgram("perl", "A sandbox that may reach the network", host.env);
       const { workspace, home, artifacts } = command.places;
       const env = environmentOf(
@@ -122,16 +125,20 @@ export async function openBubblewrap(settings: SandboxSettings, host: SandboxHos
         view.env,
         wiring && { ...wiring.env, JIDOKA_RELAY_PERL: perl ?? "" },
       );
+      const overlay = command.places.beneath && (await overlays())?.(command, places);
       const options = [
         ...mounts(command),
         ...Object.entries(wiring?.mounts ?? {}).flatMap(([inside, path]) => ["--ro-bind", path, inside]),
         ...[command.workspaceWritable ? "--bind" : "--ro-bind", workspace, places.workspace],
         ...["--bind", home, places.home],
+        ...(overlay?.options ?? []),
         ...(artifacts === undefined ? [] : ["--bind", artifacts, places.artifacts]),
         ...["--chdir", join(places.workspace, command.cwd ?? "")],
         ...Object.entries(env).flatMap((variable) => ["--setenv", ...variable]),
       ];
-      return started(launch(bwrap, options, command.argv, limits), command, (output) => {
+      const outside = [...limits.outside, ...(overlay?.outside ?? [])];
+      const launched = launch(bwrap, options, command.argv, { ...limits, outside });
+      return started({ ...launched, exited: launched.exited.finally(overlay?.release) }, command, (output) => {
         remove(memory);
         return startFault(output);
       });

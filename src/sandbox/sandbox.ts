@@ -21,10 +21,22 @@ export interface Network {
   onRefusal?: (target: string, reason: string) => void;
 }
 
+/** Host paths. The home and artefact folders are writable. */
+export interface Places {
+  workspace: string;
+  home: string;
+  artifacts?: string;
+  /** Folders whose files show through the workspace and the home, and are never changed. See `canOverlay`. */
+  beneath?: { workspace?: string; home?: string };
+}
+
+/** The host folders that make up the workspace as a command sees it, topmost first. */
+export const layersOf = ({ workspace, beneath }: Places): string[] =>
+  beneath?.workspace ? [workspace, beneath.workspace] : [workspace];
+
 export interface SandboxedCommand {
   argv: string[];
-  /** Host paths. The home and artefact folders are writable. */
-  places: { workspace: string; home: string; artifacts?: string };
+  places: Places;
   workspaceWritable: boolean;
   /** Relative to the workspace. */
   cwd?: string;
@@ -61,6 +73,8 @@ export interface Sandbox {
   pathOf(place: Place, hostPath: string): string;
   /** Where a command reaches its `network.gateway`; null if this sandbox has no proxy. */
   readonly gatewayUrl: string | null;
+  /** Whether commands may have `places.beneath`, one at a time for each place. */
+  canOverlay?(): Promise<boolean>;
   start(command: SandboxedCommand): Promise<SandboxedProcess>;
 }
 

@@ -1,9 +1,11 @@
 import { mkdirSync, realpathSync, renameSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { digest } from "../core/hash.js";
+import type { Places } from "../sandbox/sandbox.js";
 import { findProgram, readText, remove, writeAtomically } from "../system/files.js";
 import { lock } from "../system/lock.js";
 import { staysInside } from "./checkout.js";
+import { forgetHolders, renewHolders } from "./holders.js";
 import { mirror, type Stamps } from "./mirror.js";
 import { fromRaw, isWithin, type RawPath, toRaw } from "./raw-path.js";
 import { homeOutputs, isBoundToTree, isWorthKeeping, MANIFEST } from "./setup-outputs.js";
@@ -43,12 +45,23 @@ export interface Install {
 export const rootsIn = (place: "tree" | "home", installed: Installed | undefined): string[] =>
   installed?.roots.filter((root) => root.startsWith(`${place}/`)).map((root) => root.slice(place.length + 1)) ?? [];
 
-function manifestsOf({ listing, setup }: Install) {
+function findManifests({ listing, setup }: Install) {
   const named = new Set(setup.split(/[\s;&|"']+/).map((word) => toRaw(word.replace(/^\.\//, ""))));
   if (/\bmake\b/.test(setup)) named.add("Makefile");
   const sources = setup.matchAll(/\b(?:cp|rsync)(?: -\S+)* (?:\.\/)?([^\s*]*[^\s*/.])/g);
   const copied = new Set([...sources].map(([, path = ""]) => toRaw(path)));
   return [...listing.files].filter(([path]) => MANIFEST.test(path) || named.has(path) || isWithin(copied, path));
+}
+
+const found = new WeakMap<Listing, { setup: string; manifests: ReturnType<typeof findManifests> }>();
+
+/** Each workspace of a tree asks, and a search reads every path. */
+function manifestsOf(install: Install) {
+  const { listing, setup } = install;
+  const known = found.get(listing);
+  const manifests = known?.setup === setup ? known.manifests : findManifests(install);
+  found.set(listing, { setup, manifests });
+  return manifests;
 }
 
 function cached(folder: string): Installed | undefined {
@@ -94,7 +107,7 @@ export async function dependenciesFor(cache: string, install: Install): Promise<
 }
 
 /** Gives a slot its own copy of the dependencies, undoing whatever was done to the last one. */
-export async function copyInto(slot: Slot, { folder, roots }: Installed): Promise<void> {
+async function copyInto(slot: Slot, { folder, roots }: Installed): Promise<void> {
   const file = join(slot.folder, "stamps.json");
   const last = JSON.parse(readText(file) || "{}") as { folder?: string; stamps?: [string, string][] };
   const stamps: Stamps = new Map(last.folder === folder ? last.stamps : []);
@@ -102,4 +115,20 @@ export async function copyInto(slot: Slot, { folder, roots }: Installed): Promis
   if (await mirror(folder, slot.folder, reachable, stamps)) {
     writeAtomically(file, JSON.stringify({ folder, stamps: [...stamps] }));
   }
+}
+
+/**
+ * Gives dependencies to a slot that has just been reset to `tree`. Where they are overlaid, nothing is copied: it names
+ * the cache's folders, and whatever a command does to them lands in the slot, as strays that the next reset removes.
+ */
+export async function provide(slot: Slot, tree: string, installed: Installed | undefined, overlaid: boolean) {
+  if (!installed || !overlaid) {
+    forgetHolders(slot);
+    if (installed) await copyInto(slot, installed);
+    return undefined;
+  }
+  if (renewHolders(slot, rootsIn("tree", installed).map(toRaw))) await slot.checkout.reset(tree, new Set());
+  const folderOf = (place: "tree" | "home") => rootsIn(place, installed)[0] && join(installed.folder, place);
+  const beneath: Places["beneath"] = { workspace: folderOf("tree"), home: folderOf("home") };
+  return installed.roots.length > 0 ? beneath : undefined;
 }

@@ -9,7 +9,9 @@ export type Stamps = Map<string, string>;
 
 export const stampOf = ({ ino, ctimeMs }: Stats): string => `${ino}:${ctimeMs}`;
 const stat = (path: string) => lstatSync(path, { throwIfNoEntry: false });
-const copy = (from: string, to: string) => promisify(execFile)("cp", ["-a", from, to]);
+// GNU's cp shares blocks where the file system can; macOS's has to be asked.
+const COPY_FLAGS = process.platform === "darwin" ? "-ac" : "-a";
+const copy = (from: string, to: string) => promisify(execFile)("cp", [COPY_FLAGS, from, to]);
 
 /**
  * Makes `roots` under `target` equal to those under `source`, copying only what differs from the last time.

@@ -2,7 +2,7 @@ import { statfsSync } from "node:fs";
 import { finished } from "node:stream/promises";
 import type { Redactor } from "../core/redact.js";
 import { describeRefusal } from "../sandbox/network/refusals.js";
-import type { Sandbox, SandboxedCommand } from "../sandbox/sandbox.js";
+import type { Places, Sandbox, SandboxedCommand } from "../sandbox/sandbox.js";
 import { awakeTimer } from "../system/awake-timer.js";
 import { LogFile } from "../system/log-file.js";
 
@@ -37,7 +37,7 @@ export interface ShellSite {
   sandbox: Sandbox;
   redactor: Redactor;
   signal: AbortSignal;
-  places: { workspace: string; home: string };
+  places: Places;
   read: string[];
 }
 

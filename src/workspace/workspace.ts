@@ -1,5 +1,6 @@
 import { existsSync, lstatSync, mkdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
+import type { Places } from "../sandbox/sandbox.js";
 import { makeWay } from "../system/files.js";
 import type { Capture } from "./checkout.js";
 import { ancestorsOf, type RawPath } from "./raw-path.js";
@@ -27,16 +28,19 @@ function move(paths: string[], from: string, to: string): void {
   const isFolder = (path: string) => lstatSync(path, { throwIfNoEntry: false })?.isDirectory();
   for (const path of paths) {
     const folders = [...ancestorsOf(path)].reverse();
-    if (!folders.every((folder) => isFolder(join(from, folder))) || !existsSync(join(from, path))) continue;
-    renameSync(join(from, path), makeWay(to, path));
+    const target = makeWay(to, path);
+    if (folders.every((folder) => isFolder(join(from, folder))) && existsSync(join(from, path)))
+      renameSync(join(from, path), target);
   }
 }
 
 /** A clean copy of one tree, with its dependencies, for as long as it is held. */
 export class Workspace implements Disposable {
   readonly path: string;
+  readonly places: Places;
   /** Host paths that a sandbox must show for the workspace's `.git` to work. */
   readonly read: string[];
+  #lastCommand: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly repository: Repository,
@@ -47,12 +51,17 @@ export class Workspace implements Disposable {
     private readonly extras: { tree: Set<RawPath>; home: string[] },
   ) {
     this.path = slot.checkout.path;
+    this.places = site.places;
     this.read = site.read;
     slot.checkout.hideFromGit(extras.tree);
   }
 
   exec(command: ShellCommand): Promise<ShellResult> {
-    return runShell(this.site, command);
+    if (!this.places.beneath) return runShell(this.site, command);
+    // Two overlays of one folder would each miss what the other writes, so commands take turns.
+    const result = this.#lastCommand.then(() => runShell(this.site, command));
+    this.#lastCommand = result.catch(() => {});
+    return result;
   }
 
   /** Puts what setup left in its home (`.m2`, Go's and Cargo's caches) in an agent's home, until disposal. */

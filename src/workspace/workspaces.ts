@@ -6,7 +6,7 @@ import { clip } from "../core/text.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
 import { remove } from "../system/files.js";
 import { copyPaths, pathsToCopy } from "./copies.js";
-import { copyInto, dependenciesFor, type Installed, rootsIn } from "./dependencies.js";
+import { dependenciesFor, type Installed, provide, rootsIn } from "./dependencies.js";
 import { toRaw, under } from "./raw-path.js";
 import type { Repository } from "./repository.js";
 import { installsNothing } from "./setup-outputs.js";
@@ -47,6 +47,8 @@ export interface WorkspaceRequest {
   head?: Snapshot;
   /** The tree whose dependencies to install, if not the snapshot's own; false for none. */
   dependencies?: Snapshot | false;
+  /** It is used outside the run's sandbox, so the dependencies must be in its own folder. */
+  onHost?: boolean;
   /** Where setup's output goes. */
   logFile: string;
   onSetup?: () => void;
@@ -79,7 +81,8 @@ export class Workspaces {
     this.#lastSlot = slot.folder;
     try {
       const installed = dependencies ? await this.#install(slot, dependencies, request) : undefined;
-      const site = await this.#fill(slot, snapshot, head, installed);
+      const overlaid = installed && !request.onHost && (await this.context.sandbox.canOverlay?.());
+      const site = await this.#fill(slot, snapshot, head, installed, overlaid);
       const tree = new Set([...(await this.#copied(snapshot)), ...rootsIn("tree", installed)].map(toRaw));
       return new Workspace(this.context.repository, slot, site, snapshot, { tree, home: rootsIn("home", installed) });
     } catch (error) {
@@ -94,23 +97,31 @@ export class Workspaces {
     return pathsToCopy(repository.root, config.copy, await repository.listing(tree));
   }
 
-  async #fill(slot: Slot, snapshot: Snapshot, head: Snapshot, installed?: Installed): Promise<ShellSite> {
+  async #fill(
+    slot: Slot,
+    snapshot: Snapshot,
+    head: Snapshot,
+    installed?: Installed,
+    overlaid = false,
+  ): Promise<ShellSite> {
     const { repository, sandbox, redactor, signal, run } = this.context;
     const { checkout, home } = slot;
-    const kept = (place: "tree" | "home") => new Set(rootsIn(place, installed).map(toRaw));
+    const kept = (place: "tree" | "home") => new Set(overlaid ? [] : rootsIn(place, installed).map(toRaw));
     for (const stray of straysIn(home, NOTHING, kept("home"))) remove(under(home, stray));
     await checkout.reset(snapshot.tree, kept("tree"), slot.state.touched);
     if (slot.state.touched || slot.state.run !== run) slot.record({ run });
-    if (installed) await copyInto(slot, installed);
+    const beneath = await provide(slot, snapshot.tree, installed, overlaid);
     copyPaths(repository.root, await this.#copied(snapshot), checkout.path);
     const read = checkout.exposeGit(head.commit);
-    return { sandbox, redactor, signal, read, places: { workspace: checkout.path, home } };
+    return { sandbox, redactor, signal, read, places: { workspace: checkout.path, home, beneath } };
   }
 
   async #install(slot: Slot, snapshot: Snapshot, request: WorkspaceRequest): Promise<Installed | undefined> {
     const { repository, stateFolder, sandbox, config, signal, base = snapshot } = this.context;
     const { setup, limits } = config;
     if (!setup || (await installsNothing(setup, (path) => repository.text(snapshot, path)))) return undefined;
+    // The system is tried for overlays while the tree is read.
+    if (!request.onHost) sandbox.canOverlay?.().catch(() => {});
     return dependenciesFor(join(repositoryFolder(stateFolder, repository), "dependencies"), {
       setup,
       slot,

@@ -1,4 +1,5 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
+import { chmodSync, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { testFactory } from "../support/factory.js";
@@ -9,7 +10,31 @@ const installs = (it) => logged(it).match(/^INSTALLING/gm).length;
 
 const FILES = { "value.txt": "start\n", "requirements.txt": "judge\n", ".gitignore": "node_modules\ndist\n" };
 
-test("dependencies are installed once, and no edit to them by a builder or a check lasts", async () => {
+/** Programs that stand before the real ones, so that a run is left with one way to its dependencies. */
+const SYSTEMS = {
+  "overlays by unshare": {},
+  "overlays by bubblewrap": { unshare: "exit 1" },
+  "no overlays": { unshare: "exit 1", bwrap: 'case "$*" in *--overlay*) exit 1 ;; esac; exec /usr/bin/bwrap "$@"' },
+};
+
+const LACKING = {
+  "overlays by unshare": spawnSync("unshare", ["--map-root-user", "--mount", "true"]).status !== 0,
+  "overlays by bubblewrap": !String(spawnSync("bwrap", ["--help"]).stdout).includes("--overlay"),
+};
+const AVAILABLE = Object.keys(SYSTEMS).filter((system) => !LACKING[system]);
+
+function factoryWith(system, options) {
+  const it = testFactory(options);
+  const bin = join(it.root, "bin");
+  for (const [name, script] of Object.entries(SYSTEMS[system])) {
+    writeFiles(bin, { [name]: `#!/bin/sh\n${script}\n` });
+    chmodSync(join(bin, name), 0o755);
+  }
+  it.env.PATH = `${bin}:${it.env.PATH}`;
+  return it;
+}
+
+test.each(["overlays by unshare", "no overlays"])("with %s, no edit to the one install lasts", async (system) => {
   const setup = `echo INSTALLING; mkdir -p node_modules/judge ~/.m2
     echo '! grep broken value*' | tee node_modules/judge/run > ~/.m2/run`;
   const tamper = `for file in node_modules/judge/run ~/.m2/run; do
@@ -18,7 +43,8 @@ test("dependencies are installed once, and no edit to them by a builder or a che
   const check = `sh node_modules/judge/run || sh ~/.m2/run || [ -e node_modules/judge/extra ]; code=$?\n${tamper}\nexit $code`;
   const builder = `[ -s ~/.m2/run ] || exit; ${tamper}
     [ $JIDOKA_ATTEMPT = 1 ] && echo broken > value.txt || echo fixed > value.txt; built`;
-  await using it = testFactory({ files: { ...FILES, "check.sh": check }, config: { setup }, agents: { builder } });
+  const files = { ...FILES, "check.sh": check };
+  await using it = factoryWith(system, { files, config: { setup }, agents: { builder } });
   expect(accepted(await it.run()).cost.agentCalls).toBe(3);
   it.commit({ "other.txt": "no manifest\n" });
   expect(accepted(await it.run()).cost.agentCalls).toBe(3);
@@ -26,6 +52,29 @@ test("dependencies are installed once, and no edit to them by a builder or a che
   it.commit({ "requirements.txt": "judge==2\n" });
   await it.jidoka("check");
   expect(installs(it)).toBe(2);
+});
+
+test.each(AVAILABLE)("with %s, what an agent installs or removes lasts for its phase", async (system) => {
+  const setup = `echo INSTALLING; mkdir -p node_modules/old packages/a/node_modules ~/.m2
+    touch node_modules/old/index packages/a/node_modules/inner ~/.m2/jar`;
+  const installed = "[ -e node_modules/old/index -a -e packages/a/node_modules/inner -a -e ~/.m2/jar ]";
+  const added = "node_modules/new node_modules/prepared ~/.m2/new";
+  // The first call gives no envelope, so it is corrected in a second.
+  const builder = `if [ "$JIDOKA_RESUME" != 1 ]; then ${installed} && [ -e node_modules/prepared ] || exit
+      rm -r node_modules packages ~/.m2 && git checkout -q . && mkdir node_modules ~/.m2 && touch ${added} && echo Done
+    else ls ${added} && [ ! -e node_modules/old -a ! -e ~/.m2/jar ] && echo fixed > value.txt && built; fi`;
+  const clean = `${installed} && [ ! -e node_modules/new -a ! -e ~/.m2/new ]`;
+  await using it = factoryWith(system, {
+    files: { ...FILES, "packages/a/index": "", "check.sh": `${clean} && rm -r packages && git checkout -q .` },
+    config: { setup, prepare: "touch node_modules/prepared", ...ONE_ATTEMPT },
+    agents: { builder, reviewer: `${clean} && ! touch node_modules/new && pass` },
+  });
+  const result = accepted(await it.run());
+  expect([result.cost.agentCalls, changedOn(it, result), installs(it)]).toEqual([3, ["value.txt"], 1]);
+  const [repository] = readdirSync(join(it.state, "repositories"));
+  const copied = existsSync(join(it.state, "repositories", repository, "slots/1/stamps.json"));
+  expect(copied).toBe(system === "no overlays");
+  expect(existsSync(join((await it.jidoka("open", result.run)).path, "packages/a/node_modules/inner"))).toBe(true);
 });
 
 test.each([

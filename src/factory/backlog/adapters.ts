@@ -83,9 +83,8 @@ async function launch(phase: Phase, workspace: Workspace, stage: Stage, adapters
   const files = STAGES[stage].files.map((file) => join(seen, ATTEMPT_FILES[file]));
   const argv = [program, stage, ...files, String(scope.attempt), ...(stage === "implement" ? [prior ?? ""] : [])];
   const callers = Object.entries(adapters.sandboxed ? {} : repository.env).map(([name, value]) => [name, value ?? ""]);
-  const places = { workspace: workspace.path, home: join(workspace.path, "../home") };
   const result = await runShell(
-    { ...parts, sandbox, places, read: [...workspace.read, ...(prior ? [prior] : [])] },
+    { ...parts, sandbox, places: workspace.places, read: [...workspace.read, ...(prior ? [prior] : [])] },
     {
       run: `cd ${shellWord(seen)} && exec ${argv.map(shellWord).join(" ")}`,
       env: { ...Object.fromEntries(callers), JIDOKA_WORKSPACE: sandbox.pathOf("workspace", workspace.path) },
@@ -114,7 +113,7 @@ function runStage(
     const prior = feedback && priorEvidence(attemptFolder(execution.folder, attempt - 1), feedback);
     if (phase.resumed && writes) await workspaces.pool.salvage(phase.ref);
     const start = (phase.resumed && writes && (await repository.find(phase.ref))) || phase.input;
-    using workspace = await workspaceFor(phase, start, options.base);
+    using workspace = await workspaceFor(phase, start, options.base, !adapters.sandboxed);
     await runHousekeeping(phase, workspace, "prepare");
     if (writes) workspace.guard(phase.ref);
     const findings: Report["findings"] = [];

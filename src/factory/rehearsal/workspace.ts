@@ -22,8 +22,12 @@ export function writeInside(folder: string, path: string, text: string): void {
 }
 
 /** A workspace that holds only what is written to it, so that nothing is checked out, installed, run or given a ref. */
-export class StandInWorkspace implements Pick<Workspace, "path" | "read" | "exec" | "guard" | "disown" | "save"> {
+export class StandInWorkspace implements Pick<
+  Workspace,
+  "path" | "places" | "read" | "exec" | "guard" | "disown" | "save"
+> {
   readonly path: string;
+  readonly places: Workspace["places"];
   readonly read = [];
   readonly #folder: string;
   readonly #deleted: string[] = [];
@@ -36,6 +40,7 @@ export class StandInWorkspace implements Pick<Workspace, "path" | "read" | "exec
   ) {
     this.#folder = join(parent, randomUUID());
     this.path = join(this.#folder, "tree");
+    this.places = { workspace: this.path, home: this.#folder };
     mkdirSync(this.path, { recursive: true });
   }
 
