@@ -1,6 +1,6 @@
-import { spawn } from "node:child_process";
 import { delimiter, isAbsolute } from "node:path";
-import { codeOf, JidokaError } from "../core/errors.js";
+import { JidokaError } from "../core/errors.js";
+import { NOT_FOUND, type Program, runProgram } from "../system/run-program.js";
 
 /** Variables through which a caller, such as a git hook, would point our commands at another repository. */
 const LOCATING = /^GIT_(DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|COMMON_DIR|PREFIX|NAMESPACE|\w+_PATHSPECS)$/;
@@ -26,18 +26,14 @@ export class GitError extends JidokaError {
   }
 }
 
-export interface GitOptions {
-  input?: string | Uint8Array;
+export interface GitOptions extends Pick<Program, "input" | "limit" | "detached"> {
   env?: NodeJS.ProcessEnv;
-  /** Output past this many bytes is not read. */
-  limit?: number;
-  /** In a process group of its own, so that it finishes whatever signal ours gets. */
-  detached?: boolean;
 }
 
 /** The `git` program, bound to one folder. */
 export class Git {
   readonly #env: NodeJS.ProcessEnv;
+  readonly #own: NodeJS.ProcessEnv | undefined;
   readonly #flags: string[];
 
   constructor(
@@ -48,37 +44,21 @@ export class Git {
     const inherited = Object.entries(env).filter(([name]) => !LOCATING.test(name));
     const fixed = { LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", GIT_TERMINAL_PROMPT: "0", GIT_NO_REPLACE_OBJECTS: "1" };
     // A relative entry, such as ./node_modules/.bin, would find an agent's program in a workspace.
-    const PATH = env.PATH?.split(delimiter).filter(isAbsolute).join(delimiter);
-    this.#env = { ...Object.fromEntries(inherited), PATH, ...fixed, ...own.env };
+    const PATH = env.PATH?.split(delimiter).filter(isAbsolute).join(delimiter) || undefined;
+    this.#env = { ...Object.fromEntries(inherited), PATH, ...fixed };
+    this.#own = own.env;
     this.#flags = [...SETTINGS, ...(own.settings ?? [])].flatMap((setting) => ["-c", setting]);
   }
 
-  bytes(args: string[], { input, env, limit = Infinity, detached }: GitOptions = {}): Promise<Buffer> {
-    return new Promise((resolve, reject) => {
-      const child = spawn("git", [...this.#flags, ...args], {
-        cwd: this.cwd,
-        detached,
-        env: env ? { ...this.#env, ...env } : this.#env,
-        stdio: [input === undefined ? "ignore" : "pipe", "pipe", "pipe"],
-      });
-      const chunks: Buffer[] = [];
-      let length = 0;
-      let stderr = "";
-      child.stdout?.on("data", (chunk: Buffer) => {
-        chunks.push(chunk);
-        length += chunk.length;
-        if (length > limit) child.stdout?.destroy();
-      });
-      child.stderr?.on("data", (chunk: Buffer) => (stderr = (stderr + chunk.toString()).slice(-4000)));
-      // Git's exit says why it stopped reading.
-      child.stdin?.on("error", () => {}).end(input);
-      child.on("error", (error) => reject(codeOf(error) === "ENOENT" ? this.#missing() : error));
-      child.on("close", (code) => {
-        const stdout = Buffer.concat(chunks);
-        if (code === 0 || length > limit) resolve(stdout);
-        else reject(new GitError(args, code, stderr, stdout));
-      });
+  async bytes(args: string[], { env, ...options }: GitOptions = {}): Promise<Buffer> {
+    const setting = { cwd: this.cwd, env: this.#env, more: { ...this.#own, ...env } };
+    const { status, stdout, stderr } = await runProgram({
+      argv: ["git", ...this.#flags, ...args],
+      ...setting,
+      ...options,
     });
+    if (status === 0 || stdout.length > (options.limit ?? Infinity)) return stdout;
+    throw status === NOT_FOUND ? this.#missing() : new GitError(args, status, stderr, stdout);
   }
 
   async text(args: string[], options?: GitOptions): Promise<string> {

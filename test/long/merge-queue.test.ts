@@ -44,7 +44,8 @@ function killingGit(factory) {
   mkdirSync(folder);
   const script = `#!/bin/sh
 case " $* " in *" push "*|*" update-ref "*|*" commit-tree "*) ;; *) exec /usr/bin/git "$@" ;; esac
-step() { echo >> ${folder}/steps; [ "$(wc -l < ${folder}/steps)" != "$(cat ${folder}/fatal)" ] || kill -9 $PPID; }
+read -r _ _ _ jidoka _ < /proc/$PPID/stat # the parent of the shell that started this
+step() { echo >> ${folder}/steps; [ "$(wc -l < ${folder}/steps)" != "$(cat ${folder}/fatal)" ] || kill -9 $jidoka; }
 step; /usr/bin/git "$@"; code=$?; step; exit $code
 `;
   writeFileSync(join(folder, "git"), script);
