@@ -1,9 +1,8 @@
 #!/usr/bin/env node
-import module from "node:module";
-import { homedir } from "node:os";
-import { join } from "node:path";
+import { CompiledCode } from "./system/compiled-code.js";
 
-// Node 22 and later keep compiled code between starts; by default in the temporary folder, which is shared and wiped.
-module.enableCompileCache?.(join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "jidoka/compiled"));
-const { main } = await import("./cli/main.js");
-process.exitCode = await main(process.argv.slice(2));
+const args = process.argv.slice(2);
+const code = new CompiledCode(new URL("program/main.cjs", import.meta.url), process.env);
+const { main } = code.exports as typeof import("./cli/main.js");
+process.exitCode = await main(args);
+await code.keep(process.exitCode === 0 ? args.find((word) => /^[a-z]{1,20}$/.test(word)) : undefined);

@@ -7,6 +7,8 @@ import { stringify } from "yaml";
 import { scratch, writeFiles } from "./scratch.js";
 
 export const BIN = fileURLToPath(new URL("../../dist/bin.js", import.meta.url));
+/** Shared, so that the program is not compiled afresh for every test. */
+const CACHE = join(dirname(BIN), "../node_modules/.cache/tests");
 
 /** The start of every scripted agent: `$prompt` is its input, and `say FIELDS` answers with success. */
 const PRELUDE = `#!/bin/sh
@@ -66,7 +68,15 @@ export function testFactory({
   const [repo, home, state] = ["repo", "home", "state"].map((name) => join(folder.path, name));
   const agent = join(folder.path, "agent/agent.sh");
   const PATH = [...path, dirname(process.execPath), "/usr/bin", "/bin"].join(":");
-  const env = { PATH, HOME: home, JIDOKA_HOME: state, GIT_CONFIG_NOSYSTEM: "1", LANG: "C.UTF-8", ...more };
+  const env = {
+    PATH,
+    HOME: home,
+    JIDOKA_HOME: state,
+    GIT_CONFIG_NOSYSTEM: "1",
+    LANG: "C.UTF-8",
+    XDG_CACHE_HOME: CACHE,
+    ...more,
+  };
   const git = (...args) =>
     execFileSync("git", args, { cwd: repo, env, encoding: "utf8", stdio: "pipe", maxBuffer: 1 << 28 }).trimEnd();
   const children = new Set();
