@@ -24,8 +24,9 @@ class Watcher:  # pragma: no cover
     """Lives where the tests run, which under xdist is a worker."""
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, call):
-        raised = call.excinfo
+    def pytest_runtest_makereport(self, item, call):
+        # A unittest case keeps its failure to itself until pytest's own hook moves it to the call.
+        raised = call.excinfo or next(iter(getattr(item, "_excinfo", None) or []), None)
         report = (yield).get_result()
         if raised is not None and report.passed:
             report.jidoka_hidden = "A hook reported this as passed: " + raised.exconly()
