@@ -12,6 +12,7 @@ import { fromRaw } from "../workspace/raw-path.js";
 import type { Change, Snapshot } from "../workspace/trees.js";
 import { repositoryFolder, SetupFailed } from "../workspace/workspaces.js";
 import type { GateContext } from "./context.js";
+import { applies, uncovered } from "./coverage.js";
 import { failuresOf } from "./proof/failures.js";
 import { cannotStart, isGreen, type Outcome, testsOf } from "./proof/outcome.js";
 import { Outcomes } from "./proof/outcomes.js";
@@ -154,8 +155,7 @@ export async function runChecks(context: GateContext, checks: CheckSettings[], c
   const checked: Checked = { results: [], findings: [], evidence: [], missing: [] };
   for (const check of checks) {
     const result = { name: check.name, command: check.run };
-    const concerns = check.paths && matcher(check.paths);
-    if (concerns && !candidate.changes.some(({ path }) => concerns(path))) {
+    if (!applies(check, candidate.changes)) {
       checked.results.push({ ...result, status: "skipped", tests: null });
       if (!(await hasSubject(context, check, candidate.snapshot)))
         checked.missing.push(`Check "${check.name}": its paths match no file, counted from the repository's top`);
@@ -170,5 +170,7 @@ export async function runChecks(context: GateContext, checks: CheckSettings[], c
   }
   if (checked.results.every(({ status }) => status === "skipped"))
     checked.missing.push("No check was run, since the change lies outside the paths of each");
+  if (![...checks, ...context.config.checks].some((check) => applies(check, candidate.changes)))
+    checked.findings.push(...uncovered(candidate.changes));
   return checked;
 }

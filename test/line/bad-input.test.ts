@@ -51,13 +51,15 @@ test("a mistyped folder is no list of every run, and a backlog's usage error has
 });
 
 test("a check of a folder that is yet to come is said not to have run, and a branch in the way loses nothing", async () => {
-  await using it = testFactory({ config: { checks: { api: { run: "false", cwd: "api", paths: ["api/**"] } } } });
+  await using it = testFactory({
+    config: { checks: { test: "true", api: { run: "false", cwd: "api", paths: ["api/**"] } } },
+  });
   it.git("branch", "jidoka");
   expect(await it.run()).toMatchObject({ code: 2, reason: expect.stringContaining("git branch -m") });
   it.git("branch", "-m", "jidoka", "other");
   const { missing, ...result } = await it.jidoka("resume");
   expect(result).toMatchObject({ status: "accepted", cost: { agentCalls: 2 } });
-  expect(missing.join()).toMatch(/paths match no file.*No check was run/);
+  expect(missing.join()).toMatch(/paths match no file/);
 });
 
 /** The ballast leaves too little room for the run, until it is removed. */

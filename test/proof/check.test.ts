@@ -44,9 +44,18 @@ describe.concurrent("the base's result", () => {
 
   test("is not needed by a check whose paths did not change", async () => {
     await using repository = repositoryOf(node.files, { checks: { test: { run: "node --test", paths: ["src/**"] } } });
-    const result = await repository.check({ ...node.files, "a.txt": "a" });
+    const result = await repository.check({ ...node.files, "a.md": "a" });
     expect([result.status, runsOf(result)]).toEqual(["accepted", []]);
   });
+});
+
+test("code that no check's paths cover waits for a waiver, which can hold for that folder for good", async () => {
+  await using repository = repositoryOf(node.files, { checks: { test: { run: "node --test", paths: ["src/**"] } } });
+  const { status, run, findings } = await repository.check({ ...node.files, "tools/a.js": "a" });
+  expect([status, findings]).toMatchObject(["waiting", [{ path: "tools/", blocking: true }]]);
+  await repository.jidoka("waive", run, findings[0].id, "--class", "intended", "--reason", "Untested", "--project");
+  const next = await repository.check({ ...node.files, "tools/b.js": "b", "lib/c.js": "c" });
+  expect(next.findings).toMatchObject([{ path: "lib/" }]);
 });
 
 describe.concurrent("cross-runs", () => {
