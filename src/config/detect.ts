@@ -52,14 +52,26 @@ const node: Detector = async (read) => {
   return { name: "node", setup: install, test, usedBy: /\b(npm|npx|pnpm|yarn|bun|node)\b/ };
 };
 
+/** The first of each row is installed. */
+const REQUIREMENTS = [
+  ["requirements.txt"],
+  ["requirements-dev.txt", "dev-requirements.txt", "requirements_dev.txt"],
+  ["requirements-test.txt", "test-requirements.txt", "requirements_test.txt", "tests/requirements.txt"],
+];
+
 const python: Detector = async (read) => {
   if ((await read("uv.lock")) !== undefined) {
     return { name: "python", setup: "uv sync --frozen", test: "uv run --no-sync pytest", usedBy: /\buv\b|\.venv/ };
   }
   const project = await read("pyproject.toml");
   const packaged = /^\[(project|build-system)]/m.test(project ?? "") || (await read("setup.py")) !== undefined;
-  const lists = await Promise.all(["requirements.txt", "requirements-dev.txt"].map((file) => firstOf(read, [file])));
-  const wanted = [...lists.flatMap((file) => (file ? [`-r ${file}`] : [])), ...(packaged ? ["-e ."] : [])];
+  const lists = await Promise.all(REQUIREMENTS.map((files) => firstOf(read, files)));
+  const { extra, group } = project ? (await import("./pyproject.js")).testNeedsOf(project) : { group: [] };
+  const wanted = [
+    ...lists.flatMap((file) => (file ? [`-r ${file}`] : [])),
+    ...group,
+    ...(packaged ? [extra ? `-e '.[${extra}]'` : "-e ."] : []),
+  ];
   if (wanted.length === 0) {
     const configured = project !== undefined || (await firstOf(read, ["pytest.ini", "conftest.py", "tox.ini"]));
     return configured ? { name: "python", test: "python3 -m pytest", usedBy: /pytest/ } : undefined;
@@ -73,26 +85,41 @@ const byFile =
   async (read) =>
     (await firstOf(read, files)) ? toolchain : undefined;
 
+// Maven and Gradle fetch their test plugins only when tests run.
+const maven: Detector = async (read) => {
+  if ((await read("pom.xml")) === undefined) return undefined;
+  const tool = `${(await read("mvnw")) === undefined ? "mvn" : "./mvnw"} -B`;
+  return { name: "maven", setup: `${tool} -q -fn test clean`, test: `${tool} -o -fae test`, usedBy: /\bmvnw?\b/ };
+};
+
 const gradle: Detector = async (read) => {
   if (!(await firstOf(read, ["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"]))) return;
   const tool = `${(await read("gradlew")) === undefined ? "gradle" : "./gradlew"} --no-daemon`;
-  const setup = `${tool} test --continue; ${tool} clean`;
-  return { name: "gradle", setup, test: `${tool} --offline test`, usedBy: /\bgradlew?\b/ };
+  const setup = `(${tool} test --continue; ${tool} clean)`;
+  return { name: "gradle", setup, test: `${tool} --offline test --continue`, usedBy: /\bgradlew?\b/ };
 };
 
+/** Each test command goes on after a failure, so that a known one hides no other. */
 const DETECTORS: Detector[] = [
   node,
   python,
   byFile(["go.mod"], { name: "go", setup: "go mod download", test: "go test ./...", usedBy: /\bgo\b/ }),
-  byFile(["Cargo.toml"], { name: "cargo", setup: "cargo fetch", test: "cargo test --workspace", usedBy: /\bcargo\b/ }),
-  // Maven and Gradle fetch their test plugins only when tests run.
-  byFile(["pom.xml"], { name: "maven", setup: "mvn -B -q -fn test clean", test: "mvn -B -o test", usedBy: /\bmvn\b/ }),
+  byFile(["Cargo.toml"], {
+    name: "cargo",
+    setup: "cargo fetch",
+    test: "cargo test --workspace --no-fail-fast",
+    usedBy: /\bcargo\b/,
+  }),
+  maven,
   gradle,
 ];
 
-/** The setup and test commands that a repository evidently uses. */
-export async function detectToolchains(read: ReadFile): Promise<Toolchain[]> {
-  const found = (await Promise.all(DETECTORS.map((detect) => detect(read)))).filter((each) => each !== undefined);
+/** The setup and test commands that a repository evidently uses, or those that its `listed` checks need. */
+export async function detectToolchains(read: ReadFile, listed?: string[]): Promise<Toolchain[]> {
+  const all = (await Promise.all(DETECTORS.map((detect) => detect(read)))).filter((each) => each !== undefined);
+  if (listed) return all.filter(({ usedBy }) => listed.some((command) => usedBy.test(command)));
+  // Two builds of the same Java sources would run every test twice.
+  const found = all.filter(({ name }) => name !== "gradle" || !all.some((each) => each.name === "maven"));
   if (found.some(({ test }) => test)) return found;
   const script = await firstOf(read, ["check.sh", "test.sh"]);
   const test = /^test\s*:/m.test((await read("Makefile")) ?? "") ? "make test" : script && `sh ${script}`;

@@ -43,7 +43,8 @@ async function loadRepositoryFile(read: ReadFile): Promise<ParsedFile<Repository
 }
 
 async function commandsOf(file: RepositoryFile, read: ReadFile, chosen: string[]) {
-  const toolchains = file.checks && file.setup !== undefined ? [] : await detectToolchains(read);
+  const given = file.checks && Object.values(file.checks).map(({ run }) => run);
+  const toolchains = given && file.setup !== undefined ? [] : await detectToolchains(read, given);
   const tested = toolchains.flatMap(({ name, test }) => (test ? [{ name, run: test }] : []));
   const listed = Object.entries(file.checks ?? {}).map(([name, check]) => ({ name, ...check }));
   const found = tested.length === 1 ? tested.map(({ run }) => ({ name: "test", run })) : tested;
@@ -55,8 +56,7 @@ async function commandsOf(file: RepositoryFile, read: ReadFile, chosen: string[]
     exclusive: false,
     ...check,
   }));
-  const needed = toolchains.filter(({ usedBy }) => !file.checks || checks.some(({ run }) => usedBy.test(run)));
-  const setup = (file.setup ?? needed.flatMap((each) => each.setup ?? []).join(" && ")) || undefined;
+  const setup = (file.setup ?? toolchains.flatMap((each) => each.setup ?? []).join(" && ")) || undefined;
   if (setup && file.setup === undefined) chosen.push(`setup: ${setup}`);
   if (!file.checks) chosen.push(...checks.map(({ run }) => `check: ${run}`));
   return { setup, checks };

@@ -52,7 +52,32 @@ test.each([
     "npm install --no-package-lock",
     [],
   ],
-  [{ "go.mod": "", "Cargo.toml": "" }, "go mod download && cargo fetch", ["go test ./...", "cargo test --workspace"]],
+  [
+    { "go.mod": "", "Cargo.toml": "" },
+    "go mod download && cargo fetch",
+    ["go test ./...", "cargo test --workspace --no-fail-fast"],
+  ],
+  [{ "pom.xml": "", mvnw: "", "build.gradle": "" }, "./mvnw -B -q -fn test clean", ["./mvnw -B -o -fae test"]],
+  [
+    { "pom.xml": "", "build.gradle": "", ".jidoka/config.yaml": "checks: { unit: gradle test }" },
+    "(gradle --no-daemon test --continue; gradle --no-daemon clean)",
+    ["gradle test"],
+  ],
+  [
+    {
+      "pyproject.toml": "[project]\n[project.optional-dependencies]\ndev = []\ntest = []",
+      "test-requirements.txt": "",
+    },
+    "python3 -m venv .venv && .venv/bin/pip install pytest -r test-requirements.txt -e '.[test]'",
+    [".venv/bin/python -m pytest"],
+  ],
+  [
+    {
+      "pyproject.toml": `[project]\n[dependency-groups]\na = ["x>1; os_name == 'nt'", { include-group = "dev" }]\ndev = ["$(y)", { include-group = "a" }]`,
+    },
+    `python3 -m venv .venv && .venv/bin/pip install pytest '$(y)' 'x>1; os_name == "nt"' -e .`,
+    [".venv/bin/python -m pytest"],
+  ],
   [{ Makefile: "test:\n\ttrue\n" }, undefined, ["make test"]],
   [
     { "requirements.txt": "", ".jidoka/config.yaml": "checks: { unit: python3 -m unittest }" },

@@ -100,7 +100,7 @@ async function cargo({ it, sh }) {
     "app/src/lib.rs": "pub use fnv::FnvHasher;\n#[test]\nfn answer() { assert_eq!(answers::ANSWER, 42); }\n",
   });
   await sh("cargo generate-lockfile");
-  return { source: "answers/src/lib.rs", test: "cargo test --workspace" };
+  return { source: "answers/src/lib.rs", test: "cargo test --workspace --no-fail-fast" };
 }
 
 async function registryOnLoopback() {
