@@ -50,7 +50,9 @@ export async function main(argv: string[]): Promise<number> {
     if (error.exitCode === 0) return 0;
     const message = error.code === "commander.help" ? "Name a command." : error.message.replace(/^error: /, "");
     const prose = error.code === "commander.unknownOption" && /'-\S*\s[^]*'/.test(message);
-    const next = prose ? "Put -- before text that starts with a dash." : "See: jidoka --help";
+    const command = program.commands.find((each) => each.name() === program.args[0]);
+    const help = `See: jidoka ${command ? `${command.name()} ` : ""}--help`;
+    const next = prose ? "Put -- before text that starts with a dash." : help;
     misuse = new JidokaError("bad_usage", { message, next });
   }
 

@@ -11,3 +11,8 @@ export const userConfigFile = (env: NodeJS.ProcessEnv): string =>
   join(env.XDG_CONFIG_HOME || join(userHome(env), ".config"), "jidoka/config.yaml");
 
 export const CONFIG_FILE = ".jidoka/config.yaml";
+
+export const SKILL_FOLDERS = [".claude/skills/jidoka", ".agents/skills/jidoka"];
+
+/** What `jidoka init` writes. Left uncommitted, it is nobody's unfinished work. */
+export const OWN_FOLDERS = [".jidoka", ...SKILL_FOLDERS];

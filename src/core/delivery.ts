@@ -25,12 +25,14 @@ export interface Delivery {
 
 const CLOSING = /\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?=[\s:]{1,80}(?:[\w./-]{0,200}#\d|GH-\d|<?https?:\/\/))/gi;
 
+/** For any commit message, since whoever pushes it would close the issue. */
+export const closingNothing = (text: string): string => text.replace(CLOSING, "$1 issue");
+
 /**
- * For commit messages and titles, which have no code spans: the text reads the same, and neither mentions anybody
- * nor closes an issue. A word joiner, which has no width, follows each `@` that starts a name.
+ * For what jidoka sends to a forge with no code spans: the text reads the same, and neither mentions anybody nor
+ * closes an issue. A word joiner, which has no width, follows each `@` that starts a name.
  */
-export const defused = (text: string): string =>
-  text.replace(CLOSING, "$1 issue").replace(/(?<![a-z\d])@(?=[a-z\d])/gi, "@\u2060");
+export const defused = (text: string): string => closingNothing(text).replace(/(?<![a-z\d])@(?=[a-z\d])/gi, "@\u2060");
 
 /** A `/jidoka` comment. Whatever is not one of the verbs is words for the builder. */
 export function commandIn(body: string): { verb: "approve" | "reject" | "cancel" | "work"; words: string } | undefined {

@@ -1,4 +1,4 @@
-import { defused } from "../core/delivery.js";
+import { closingNothing, defused } from "../core/delivery.js";
 import { faults } from "../core/report.js";
 import { headline } from "../core/text.js";
 import { applyWaivers, type Waiver } from "../core/waivers.js";
@@ -42,7 +42,9 @@ async function commitCandidate(
     const fallback = `${headline((options.branch && options.revision) ?? parts.title)}\n\n${progress.summary ?? ""}`;
     const signed = waivers.length > 0 ? [waiverTrailer({ tree, waivers }, await signingKey(stateFolder))] : [];
     const trailers = [`Jidoka-Run: ${run.id}`, ...signed].join("\n");
-    const message = `${defused(redactor.text(withoutTrailers(words || progress.commitMessage || fallback)))}\n\n${trailers}`;
+    // A word joiner would keep `git log --grep @types/node` from finding the commit.
+    const tamed = progress.delivery ? defused : closingNothing;
+    const message = `${tamed(redactor.text(withoutTrailers(words || progress.commitMessage || fallback)))}\n\n${trailers}`;
     await phase.remember({ commit: await repository.commitAsUser(tree, [parent.commit, ...merging], message) });
   }
   return { commit: phase.state.commit ?? "", tree };

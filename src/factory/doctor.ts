@@ -3,7 +3,9 @@ import { join } from "node:path";
 import type { Config } from "../config/config.js";
 import { loadConfig } from "../config/load.js";
 import { explain, JidokaError } from "../core/errors.js";
+import type { Finding } from "../core/findings.js";
 import { summarise } from "../core/report.js";
+import { clip } from "../core/text.js";
 import { firstInstalledProvider, inspectProvider } from "../dispatch/provider.js";
 import { baseFailures } from "../gates/checks.js";
 import { noChecks } from "../phases/check-phase.js";
@@ -24,6 +26,8 @@ export interface Diagnosis {
 
 type Said = string | { warning: string };
 
+const LINES_SHOWN = 12;
+
 const warned = (found: string, warnings: string[]): Said =>
   warnings.length > 0 ? { warning: [found, ...warnings].join("\n") } : found;
 
@@ -39,6 +43,22 @@ async function gitVersion(factory: Factory): Promise<string> {
   throw new JidokaError("old_git", { message: `${version} is too old.`, next: "Install git 2.38 or later." });
 }
 
+/** The logs go with doctor's folder, so a failure that names no test or file is shown by the end of its output. */
+function describeRed(failures: Finding[]): string {
+  const unexplained = failures.find(({ test, path }) => !test && !path);
+  if (!unexplained) return `${summarise(failures)}\nIf that is known, record it with: jidoka waive --baseline`;
+  const output = (unexplained.evidence ?? "").trim().split("\n").slice(-LINES_SHOWN);
+  return [
+    summarise([unexplained, ...failures.filter((each) => each !== unexplained)]),
+    ...output.map((line) => `│ ${clip(line, 600)}`),
+    "No test is named, so the check may lack something: it has no network, and only what setup installed.",
+    "Mend that first. If the failure is known, `jidoka waive --baseline` records it, and the check then proves little.",
+  ].join("\n");
+}
+
+const describeCommands = ({ setup, checks }: Config): string =>
+  [...(setup ? [`setup: ${setup}`] : []), ...checks.map(({ run }) => `check: ${run}`)].join("\n") || "no commands";
+
 /** Runs setup and the checks on the current commit, in the sandbox, as a run would. */
 async function tryChecks(factory: Factory, repository: Repository, config: Config, signal: AbortSignal): Promise<Said> {
   if (config.checks.length === 0) throw noChecks();
@@ -49,7 +69,7 @@ async function tryChecks(factory: Factory, repository: Repository, config: Confi
     const context = { ...shared, workspaces, folder, base: await repository.resolve("HEAD"), notice: () => {} };
     const failures = await baseFailures(context, config.checks);
     if (failures.length === 0) return `green on HEAD: ${config.checks.map(({ run }) => run).join("; ")}`;
-    return { warning: `${summarise(failures)}\nIf that is known, record it with: jidoka waive --baseline` };
+    return { warning: describeRed(failures) };
   } finally {
     remove(folder);
   }
@@ -89,7 +109,7 @@ export async function doctor(
   if (repository) await look("identity", () => repository.identity(), String);
   const bare = { read: async () => undefined, checkout: folder, env, firstProvider: () => firstInstalledProvider(env) };
   const load = () => (repository ? configOf(factory, repository) : loadConfig(bare));
-  const config = (await look("config", load, ({ chosen }) => chosen.join("; ") || "read"))?.config;
+  const config = (await look("config", load, ({ config }) => describeCommands(config)))?.config;
   if (!config) return;
 
   const host = { env, stateFolder, hide: repository ? [repository.root, repository.commonDir] : [] };

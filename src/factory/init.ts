@@ -2,7 +2,7 @@ import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, symlinkSyn
 import { dirname, join } from "node:path";
 import * as z from "zod";
 import { ROSTER } from "../config/config.js";
-import { CONFIG_FILE } from "../config/folders.js";
+import { CONFIG_FILE, SKILL_FOLDERS } from "../config/folders.js";
 import { suggest } from "../config/parse.js";
 import { repositoryFile } from "../config/schema.js";
 import { suggestCommands, type Suggestion } from "../config/suggest.js";
@@ -16,7 +16,6 @@ import { configOf, readCheckout } from "./submit.js";
 import { WORKFLOW_FOLDER } from "./workflows.js";
 
 /** Claude Code reads the first; Codex, opencode and others read the second. */
-const SKILL_FOLDERS = [".claude/skills/jidoka", ".agents/skills/jidoka"];
 
 const TSCONFIG = {
   compilerOptions: { target: "ESNext", module: "Preserve", strict: true, noEmit: true, skipLibCheck: true },

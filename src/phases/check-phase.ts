@@ -2,7 +2,7 @@ import { suggest } from "../config/parse.js";
 import { JidokaError } from "../core/errors.js";
 import type { Finding } from "../core/findings.js";
 import { matcher } from "../core/globs.js";
-import { repairable, type Report, reportOf } from "../core/report.js";
+import { repairable, type Report, reportOf, summarise } from "../core/report.js";
 import type { CheckSettings } from "../core/settings.js";
 import { plural } from "../core/text.js";
 import { applyWaivers, type Sifted, type Waiver } from "../core/waivers.js";
@@ -53,8 +53,10 @@ function checksNamed({ parts: { config } }: Execution, names: string[] | undefin
   throw new JidokaError("unknown_check", { message, next: "Add it under checks in .jidoka/config.yaml." });
 }
 
+const PASSING = { passed: "passed", skipped: "skipped", failed: "fails, with nothing new to repair" };
+
 const describePass = ({ results }: Inspection) =>
-  results.map((each) => `${each.name} ${each.status}${describeTests(each)}`).join(", ") || "the guards passed";
+  results.map((each) => `${each.name} ${PASSING[each.status]}${describeTests(each)}`).join(", ") || "the guards passed";
 
 /** The guards, then the named checks (all by default), on the candidate. What was found in the same tree is reused. */
 export async function runCheckPhase(execution: Execution, name: string, only?: string[]): Promise<Report> {
@@ -106,7 +108,7 @@ export function runBasePhase(execution: Execution): Promise<Finding[]> {
   // Whoever made the run may have checked the base already, for many runs at once.
   if (execution.parts.options.start?.inherited?.length === 0) return Promise.resolve([]);
   const describe = (failures: Finding[]) =>
-    failures.length > 0 ? `already has ${plural(failures.length, "failure")}` : "green";
+    failures.length > 0 ? `already has ${plural(failures.length, "failure")}: ${summarise(failures)}` : "green";
   const outdated = (failures: Finding[]) => waivedSince(execution, reportOf(failures, ""));
   return runPhase(execution, { name: "base", lane: "code", describe, outdated }, async (phase) => {
     const context = phase.gateContext;

@@ -1,5 +1,6 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { OWN_FOLDERS } from "../config/folders.js";
 import { JidokaError } from "../core/errors.js";
 import { digest } from "../core/hash.js";
 import { Git, GitError } from "./git.js";
@@ -135,8 +136,9 @@ export class Repository {
 
   /** `except` are globs from the top of the checkout. */
   async hasUncommittedWork(except: string[] = []): Promise<boolean> {
-    const status = ["status", "--porcelain", "--ignore-submodules=dirty", "--", ":/", ":(top,exclude).jidoka"];
-    return Boolean(await this.git.maybe([...status, ...except.map((glob) => `:(top,exclude)${glob}`)], { limit: 1 }));
+    const status = ["status", "--porcelain", "--ignore-submodules=dirty", "--", ":/"];
+    const excluded = [...OWN_FOLDERS, ...except].map((glob) => `:(top,exclude)${glob}`);
+    return Boolean(await this.git.maybe([...status, ...excluded], { limit: 1 }));
   }
 
   /** Keeps a tree under a ref of jidoka's. Judges can see its message, so it holds nobody's words. */

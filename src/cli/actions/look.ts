@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { clip } from "../../core/text.js";
+import { clip, headline } from "../../core/text.js";
 import { type Details, detailsOf, listRuns } from "../../factory/results.js";
 import { findRun } from "../../ledger/runs.js";
 import { runFolder } from "../../phases/execution.js";
@@ -19,9 +19,12 @@ export async function status(session: Session, _: [], flags: { all?: boolean; li
     if (runs.length === 0) return ['No runs yet. Start one with: jidoka run "…"'];
     const rows = runs.map(({ run, status, title, branch, reason, updatedAt }) => [
       ...[run, status, `${duration(Date.now() - Date.parse(updatedAt)).replace(/\.\ds$/, "s")} ago`],
-      ...[oneLine(title).slice(0, 44), oneLine(branch ?? reason).slice(0, 70)],
+      ...[headline(oneLine(title), 44), branch ? oneLine(branch) : headline(oneLine(reason), 70)],
     ]);
-    return table([["RUN", "STATUS", "CHANGED", "TASK", "BRANCH OR REASON"], ...rows]);
+    // A branch is there to be copied, so only a reason is cut to fit the terminal.
+    const { interactive, width } = session.out;
+    const lines = table([["RUN", "STATUS", "CHANGED", "TASK", "BRANCH OR REASON"], ...rows]);
+    return lines.map((line, at) => (interactive && !runs[at - 1]?.branch ? headline(line, width) : line));
   });
 }
 

@@ -1,5 +1,6 @@
 import { existsSync, lstatSync } from "node:fs";
 import { join } from "node:path";
+import { OWN_FOLDERS } from "../../config/folders.js";
 import { JidokaError } from "../../core/errors.js";
 import { clip } from "../../core/text.js";
 import { ForgeUnavailable } from "../../forge/forge.js";
@@ -77,12 +78,13 @@ function isTaken(root: string, path: string, removed: Set<string>): boolean {
 async function cleanCheckout(repository: Repository, ref: string, from: Snapshot, to: Snapshot) {
   const path = await checkoutOf(repository, ref);
   if (path === undefined) return undefined;
-  const status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=all"];
+  const status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=all"];
   const [lines, changes] = await Promise.all([
     new Git(path, repository.env).fields(status),
     repository.changes(from, to),
   ]);
-  const edited = lines.filter((line) => !line.startsWith("?? .jidoka/")).map((line) => line.slice(3));
+  const isOwn = (line: string) => OWN_FOLDERS.some((folder) => line.startsWith(`?? ${folder}/`));
+  const edited = lines.filter((line) => !isOwn(line)).map((line) => line.slice(3));
   // Git would overwrite an ignored file without a word.
   const removed = new Set(changes.flatMap((change) => (change.after ? [] : [change.path])));
   const inTheWay = changes.filter((change) => !change.before && isTaken(path, change.path, removed));

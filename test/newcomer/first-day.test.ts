@@ -1,0 +1,25 @@
+import { describe, expect, test } from "vitest";
+import { testFactory } from "../support/factory.js";
+
+describe.concurrent("on a first day", () => {
+  test("what init wrote is no unfinished work, and a local commit's message holds no hidden character", async () => {
+    const builder = `echo fixed > value.txt; built '"commitMessage":"Bump @types/node, which fixes #3"'`;
+    await using it = testFactory({ agents: { builder } });
+    await it.jidoka("init");
+    const { run, stderr } = await it.run();
+    expect(stderr).not.toContain("uncommitted");
+    expect(await it.jidoka("land", run, "--into", "main")).toMatchObject({ code: 0, landed: true });
+    expect(it.git("log", "-1", "--format=%s")).toBe("Bump @types/node, which fixes issue #3");
+  });
+
+  test("doctor shows the commands, and the output of a check that fails before any test", async () => {
+    await using it = testFactory({ config: { checks: { test: "echo Cannot $0 resolve a plugin; false" } } });
+    const { stdout } = await it.text("doctor");
+    expect(stdout).toMatch(/config +check: echo[^]*│ Cannot sh resolve a plugin\n.*No test is named/);
+  });
+
+  test("a command that lacks its argument points to its own help", async () => {
+    await using it = testFactory({ files: false });
+    expect((await it.text("show")).stderr).toContain("See: jidoka show --help");
+  });
+});
