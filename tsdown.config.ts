@@ -23,6 +23,17 @@ const englishZod: Rolldown.Plugin = {
   load: (id) => (id.endsWith("/zod/v4/locales/index.js") ? 'export { default as en } from "./en.js";' : null),
 };
 
+// One character beyond ASCII makes V8 keep a whole file at two bytes a character.
+const ascii: Rolldown.Plugin = {
+  name: "ascii",
+  generateBundle(_, bundle) {
+    const escape = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+    for (const file of Object.values(bundle)) {
+      if (file.type === "chunk") file.code = file.code.replace(/[\u0080-\uffff]/g, escape);
+    }
+  },
+};
+
 const shared = {
   platform: "node",
   target: "node20",
@@ -56,6 +67,7 @@ export default defineConfig([
     ...shared,
     entry: ["src/cli/main.ts"],
     format: "cjs",
+    plugins: [englishZod, ascii],
     outDir: "dist/program",
     outputOptions: {
       codeSplitting: { groups: [START, LINE] },
