@@ -16,6 +16,7 @@ const LAYERS = [
   "dispatch",
   "accounts",
   "agents",
+  "fleet",
   "forge",
   "workspace",
   "sandbox",

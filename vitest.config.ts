@@ -11,6 +11,7 @@ export default defineConfig({
   test: {
     maxWorkers: "100%",
     maxConcurrency: 3,
+    globalSetup: "test/support/global-setup.ts",
     projects: [
       // "quick" and "long" run with loopback alone; "online" may reach package registries and runs no agent CLI.
       project("quick", "test/**/*.test.ts", 120_000, ["test/long/**", "test/online/**"]),

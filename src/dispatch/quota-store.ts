@@ -33,7 +33,7 @@ export async function liftPauses(ledger: Ledger, causes: Pause["cause"][], accou
   if (numDeletedRows === 0n) return 0;
   await ledger
     .updateTable("runs")
-    .set({ wake_at: Date.now() })
+    .set({ wake_at: Date.now(), ticket: null })
     .where("status", "=", "waiting")
     .where((row) => row.or(causes.map((cause) => row("wait", "like", `%"cause":"${cause}"%`))))
     .execute();

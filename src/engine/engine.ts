@@ -9,9 +9,11 @@ export interface Limits {
   reviewRoom: number;
   /** How often an interrupted run is picked up again without finishing a phase. */
   recoveries: number;
+  /** Whether any runner can do a run. */
+  possible?: (run: Entry) => boolean;
 }
 
-export type Hold = "paused" | "total" | "repository" | "review" | "time";
+export type Hold = "paused" | "total" | "repository" | "review" | "time" | "runner";
 
 /** A run that the queue will execute, and what keeps it from starting. Nothing does if `hold` is null. */
 export interface Standing {
@@ -20,21 +22,23 @@ export interface Standing {
   until?: number;
 }
 
-export type Entry = Pick<
-  RunRow,
-  | "id"
-  | "repository"
-  | "workflow"
-  | "status"
-  | "reason"
-  | "head"
-  | "owner"
-  | "epoch"
-  | "served"
-  | "wake_at"
-  | "created_at"
-  | "updated_at"
->;
+export const ENTRY = [
+  "id",
+  "repository",
+  "workflow",
+  "status",
+  "reason",
+  "head",
+  "owner",
+  "epoch",
+  "served",
+  "needs",
+  "wake_at",
+  "created_at",
+  "updated_at",
+] as const;
+
+export type Entry = Pick<RunRow, (typeof ENTRY)[number]>;
 
 export interface Policy {
   limits(): Promise<Limits>;
@@ -55,7 +59,7 @@ export interface Worker extends Policy {
 export interface Engine {
   /** Queues an execution, now or at a time. False if the run is owned, or has moved since it was read. */
   queue(run: RunRow, at?: number): Promise<boolean>;
-  /** Executes queued and woken runs, and those whose owner died, oldest first. Settles when the last has ended. */
+  /** Executes queued and woken runs, and those whose owner died, each repository's oldest first. Settles when the last has ended. */
   work(worker: Worker): Promise<void>;
   /** Oldest first. */
   standings(policy: Policy): Promise<Standing[]>;

@@ -24,7 +24,7 @@ export const actorFor = ({ env }: Factory, { checkout }: RunRow): Promise<string
 export const wake = (ledger: Ledger, run: RunRow) =>
   ledger
     .updateTable("runs")
-    .set({ wake_at: Date.now() })
+    .set({ wake_at: Date.now(), ticket: null })
     .where("id", "=", run.id)
     .where("epoch", "=", run.epoch)
     .execute();

@@ -81,6 +81,7 @@ export const HOLDS: Record<Hold, string> = {
   total: "As many runs are under way as serve.parallel allows.",
   repository: "As many runs of its repository are under way as serve.perRepository allows.",
   review: "As many changes await review as serve.awaitingReview allows. Merge or delete their branches.",
+  runner: "No runner that can do it is at work. Start one with: jidoka runner",
   time: "Its time has not come.",
 };
 

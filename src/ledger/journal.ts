@@ -4,7 +4,8 @@ import type { RunEvent, RunEventBody } from "../core/events.js";
 import type { Redactor } from "../core/redact.js";
 import type { Stop } from "../core/result.js";
 import { appendEvents, eventOf } from "./events.js";
-import { CODE, type RunRow, transition } from "./runs.js";
+import { CODE, type RunChanges, type RunRow, transition } from "./runs.js";
+import { sideBySide } from "./shared.js";
 import type { Ledger, Tables } from "./tables.js";
 
 export type PhaseRow = Selectable<Tables["phases"]>;
@@ -31,6 +32,7 @@ export class Journal {
   readonly #unstored = new Set<PhaseRow>();
   #flushing: NodeJS.Timeout | undefined;
   #closed = false;
+  #latest: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly ledger: Ledger,
@@ -59,35 +61,40 @@ export class Journal {
     this.listener(eventOf(this.run.id, phase, body));
   }
 
-  /** One durable transaction. It fails if the run has changed hands. */
-  async write<T>(
-    body: (transaction: Ledger) => Promise<T>,
-    changes: { head?: string; base?: string } = {},
-  ): Promise<T> {
+  /** One durable transaction, after those that were asked for before it. It fails if the run has changed hands. */
+  write<T>(body: (transaction: Ledger) => Promise<T>, changes: RunChanges = {}): Promise<T> {
     clearTimeout(this.#flushing);
     this.#flushing = undefined;
-    let rows: PhaseRow[] = [];
-    const written = this.ledger.transaction().execute(async (transaction) => {
-      const { numUpdatedRows } = await transaction
-        .updateTable("runs")
-        .set({ ...changes, updated_at: Date.now() })
-        .where("id", "=", this.run.id)
-        .where("epoch", "=", this.run.epoch)
-        .executeTakeFirstOrThrow();
-      if (numUpdatedRows === 0n) {
-        throw new JidokaError("not_owner", { message: `Run ${this.run.id} now belongs to another process.` });
-      }
-      await appendEvents(transaction, this.#pending.splice(0));
-      rows = [...this.#unstored];
-      this.#unstored.clear();
-      for (const row of rows) await putPhase(transaction, row);
-      return body(transaction);
-    });
-    // A later phase must never be stored without those that began before it.
-    return written.catch((error: unknown) => {
+    const written = this.#latest.then(() => this.#write(body, changes));
+    this.#latest = written.catch(() => {});
+    return written;
+  }
+
+  async #write<T>(body: (transaction: Ledger) => Promise<T>, changes: RunChanges): Promise<T> {
+    const events = this.#pending.splice(0);
+    const rows = [...this.#unstored];
+    this.#unstored.clear();
+    try {
+      return await sideBySide(this.ledger, async (transaction) => {
+        const { numUpdatedRows } = await transaction
+          .updateTable("runs")
+          .set({ ...changes, updated_at: Date.now() })
+          .where("id", "=", this.run.id)
+          .where("epoch", "=", this.run.epoch)
+          .executeTakeFirstOrThrow();
+        if (numUpdatedRows === 0n) {
+          throw new JidokaError("not_owner", { message: `Run ${this.run.id} now belongs to another process.` });
+        }
+        await appendEvents(transaction, events);
+        for (const row of rows) await putPhase(transaction, row);
+        return body(transaction);
+      });
+    } catch (error) {
+      // A later phase must never be stored without those that began before it.
       for (const row of rows) this.#unstored.add(row);
+      this.#pending.unshift(...events);
       throw error;
-    });
+    }
   }
 
   /** Ends this execution and gives the run up. */

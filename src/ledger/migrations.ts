@@ -6,7 +6,28 @@ import type { Ledger } from "./tables.js";
 export interface ColumnTypes {
   serial: string;
   float: string;
+  /** Several machines share it. */
+  shared?: boolean;
 }
+
+const SHARED = `;
+    create index runs_without_ticket on runs (seq)
+      where ticket is null and (status in ('queued', 'interrupted') or wake_at is not null);
+    create table members (
+      id text primary key, home text not null, name text not null, version text not null, offers text,
+      capacity integer not null, draining integer not null, warm text not null, joined_at bigint not null,
+      lease bigint not null, expires_at bigint not null);
+    create table origins (key text primary key, repository text not null unique, url text, shallow text not null);
+    create table packs (
+      repository text not null, object text not null, needs text not null, objects integer,
+      primary key (repository, object));
+    create table pack_parts (
+      repository text not null, object text not null, position integer not null, bytes bytea not null,
+      primary key (repository, object, position));
+    create table refs (
+      repository text not null, name text not null, object text not null, run text not null,
+      primary key (repository, name));
+    create index refs_by_run on refs (run)`;
 
 /** Never edit a released migration: add one. */
 const MIGRATIONS: ((types: ColumnTypes) => string)[] = [
@@ -80,6 +101,11 @@ const MIGRATIONS: ((types: ColumnTypes) => string)[] = [
       queued_at bigint not null, updated_at bigint not null, unique (repository, target, run));
     create table documents (hash text primary key, content text not null);
     create table facts (key text primary key, value text not null, updated_at bigint not null)`,
+  ({ shared }) => `
+    alter table runs add column needs text;
+    alter table runs add column ticket text;
+    alter table runs add column home text
+    ${shared ? SHARED : ""}`,
 ];
 
 async function versionOf(ledger: Ledger): Promise<number> {
@@ -100,6 +126,7 @@ export async function migrate(ledger: Ledger, types: ColumnTypes): Promise<void>
   });
   if (current === MIGRATIONS.length) return;
   await ledger.transaction().execute(async (transaction) => {
+    if (types.shared) await sql`create schema if not exists jidoka`.execute(transaction);
     await sql`create table if not exists schema_version (version integer not null)`.execute(transaction);
     // Read again: another process may have migrated while this one waited for the lock.
     for (const migration of MIGRATIONS.slice(await versionOf(transaction))) {

@@ -63,7 +63,7 @@ export async function transition(
   run: Pick<RunRow, "id" | "status" | "epoch">,
   { to, actor, reason, changes }: Transition,
 ): Promise<RunEvent | undefined> {
-  const cleared = { owner: null, wait: null, wake_at: null, error: null, stopped_by: null };
+  const cleared = { owner: null, wait: null, wake_at: null, error: null, stopped_by: null, ticket: null };
   const { numUpdatedRows } = await ledger
     .updateTable("runs")
     .set({ ...cleared, ...changes, status: to, reason, epoch: run.epoch + 1, updated_at: Date.now() })

@@ -1,11 +1,12 @@
 import type { Generated, Kysely } from "kysely";
 import type { Lane, PhaseStatus } from "../core/events.js";
 import type { Limit, RunStatus } from "../core/result.js";
+import type { SharedTables } from "./shared-tables.js";
 
 /** Times are epoch milliseconds. Columns typed `Json` hold JSON text. */
 type Json = string;
 
-export interface Tables {
+export interface Tables extends SharedTables {
   schema_version: { version: number };
   repositories: { id: string; path: string; created_at: number };
   works: {
@@ -52,6 +53,12 @@ export interface Tables {
     stopped_by: Limit | null;
     /** 1 while it is in the hands of the queue, with nobody watching it. */
     served: Generated<number>;
+    /** What a runner must offer to be given it, as a list of words. */
+    needs: Json | null;
+    /** The mark of the tickets that stand for it in DBOS's queues. Whatever changes when it is due clears this. */
+    ticket: string | null;
+    /** The home that last executed it, on a shared ledger. */
+    home: string | null;
     created_at: number;
     updated_at: number;
   };

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Insertable } from "kysely";
 import { type Amounts, budgetsOf, crowded, describeSpent, overspent } from "../dispatch/budget.js";
 import { expectedOf, grantOf, spendingOf } from "../dispatch/budget-store.js";
+import { takeTurnsOn } from "../ledger/shared.js";
 import type { Ledger, Tables } from "../ledger/tables.js";
 import type { Phase } from "./phase.js";
 import { Halt } from "./stops.js";
@@ -39,6 +40,7 @@ export class CallBudget<State> {
     for (;;) {
       let next = "wait" as Next;
       await phase.remember(before, async (transaction) => {
+        await takeTurnsOn(transaction, "budgets");
         if ((next = await decide(transaction)) !== "call") return;
         const reserved = { reserved_usd: wanted.usd, reserved_tokens: wanted.tokens, started_at: Date.now() };
         await transaction

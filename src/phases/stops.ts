@@ -17,6 +17,8 @@ export function stopFor(error: unknown, signal: AbortSignal): Stop {
   if (signal.aborted) return { status: "interrupted", reason: "It was interrupted." };
   if (error instanceof Halt) return error.stop;
   if (isDiskFull(error)) return { status: "interrupted", reason: "The disk is full. Free some space, then resume." };
-  if (!(error instanceof JidokaError)) return { status: "interrupted", reason: `It met a fault: ${messageOf(error)}` };
+  if (!(error instanceof JidokaError) || error.code === "database_unavailable") {
+    return { status: "interrupted", reason: `It met a fault: ${messageOf(error)}` };
+  }
   return { status: "blocked", reason: explain(error), error: { code: error.code, message: explain(error) } };
 }

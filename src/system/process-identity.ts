@@ -1,8 +1,11 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { readFileSync, readlinkSync } from "node:fs";
+import { hostname } from "node:os";
 import { digest } from "../core/hash.js";
 
 let boot: string | undefined;
+
+const bootId = () => (boot ??= readFileSync("/proc/sys/kernel/random/boot_id", "utf8"));
 
 /** When a live process started, in a form that a reused pid or a reboot does not repeat. */
 function startOf(pid: number): string | undefined {
@@ -13,8 +16,7 @@ function startOf(pid: number): string | undefined {
     }
     const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
     const [state, ...fields] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-    boot ??= readFileSync("/proc/sys/kernel/random/boot_id", "utf8");
-    return state === "Z" ? undefined : `${boot}${fields[18]}`;
+    return state === "Z" ? undefined : `${bootId()}${fields[18]}`;
   } catch {
     return undefined;
   }
@@ -31,3 +33,9 @@ export const pidOf = (identity: string): number => Number.parseInt(identity, 10)
 
 /** A dead owner is recognised at once, so no lock or lease ever has to be waited out. */
 export const isAlive = (identity: string): boolean => identityOf(pidOf(identity)) === identity;
+
+let machine: string | undefined;
+
+/** Names the set of processes that `isAlive` can see. A container is a machine of its own. */
+export const thisMachine = (): string =>
+  (machine ??= digest(process.platform === "linux" ? [bootId(), readlinkSync("/proc/self/ns/pid")] : hostname(), 10));

@@ -92,15 +92,49 @@ export function engineConformance(open) {
     for (const repository of "aaabb") runs.push(await it.add({ repository }));
     it.work();
     it.work();
+    const startedIn = (name) => runs.filter((run) => run.repository === name && it.started.includes(run.id));
+    const over = new Set();
+    for (let ended = 0; ended < runs.length; ended++) {
+      const underWay = () => runs.filter(({ id }) => it.started.includes(id) && !over.has(id));
+      const left = (name) => runs.filter((run) => run.repository === name && !over.has(run.id)).length;
+      const room = Math.min(3, Math.min(2, left("a")) + Math.min(2, left("b")));
+      await until(() => underWay().length >= room);
+      expect(underWay()).toHaveLength(room);
+      expect(underWay().filter(({ repository }) => repository === "a").length).toBeLessThanOrEqual(2);
+      if (ended === 0) {
+        expect(await it.holds()).toEqual(["total", "total"]);
+        expect(startedIn("a")).not.toContain(runs[2]);
+      }
+      const last = underWay().at(-1);
+      over.add(last.id);
+      it.release(last);
+      await until(async () => (await it.status(last)) === "accepted");
+    }
+    expect(it.started.toSorted()).toEqual(runs.map(({ id }) => id).toSorted());
+  });
+
+  test("a repository's runs start oldest first, and its cap holds back no other repository", async () => {
+    await using it = await bench({ perRepository: 1 });
+    const runs = [];
+    for (const repository of "aaab") runs.push(await it.add({ repository }));
+    it.work();
+    await until(() => it.started.length === 2);
+    expect(it.started.toSorted()).toEqual([runs[0].id, runs[3].id].toSorted());
+    expect(await it.holds()).toEqual(["repository", "repository"]);
+    it.release(runs[0]);
     await until(() => it.started.length === 3);
-    expect(it.started).toEqual([runs[0].id, runs[1].id, runs[3].id]);
-    expect(await it.holds()).toEqual(["total", "total"]);
-    it.release(runs[3]);
-    await until(() => it.started.length === 4);
-    expect(it.started[3]).toBe(runs[4].id);
-    it.release(runs[4]);
-    await until(async () => (await it.status(runs[4])) === "accepted");
-    expect(await it.holds()).toEqual(["repository"]);
+    expect(it.started[2]).toBe(runs[1].id);
+  });
+
+  test("a pause holds every run until it is lifted", async () => {
+    await using it = await bench({ paused: true });
+    const run = await it.add();
+    let asked = 0;
+    it.work(it.end, { limits: async () => (asked++, it.limits) });
+    await until(() => asked > 2);
+    expect([it.started, await it.holds()]).toEqual([[], ["paused"]]);
+    it.limits.paused = false;
+    await until(async () => (await it.status(run)) === "accepted");
   });
 
   test("a run that a live process executes by itself counts, and is never taken", async () => {
@@ -149,8 +183,8 @@ export function engineConformance(open) {
     const adopted = await it.add({ status: "running", owner: DEAD_OWNER, served: 0 });
     const woken = await it.add({ status: "waiting", wake_at: 1 });
     it.work(it.end, { adopts: ({ id }) => id === adopted.id });
-    await until(() => it.started.includes(woken.id));
-    expect(it.started).toEqual([adopted.id, woken.id]);
+    await until(() => it.started.includes(woken.id) && it.started.includes(adopted.id));
+    expect(it.started).toHaveLength(2);
   });
 
   test("an execution that throws gives up its place, and the engine goes on", async () => {
