@@ -1,6 +1,6 @@
 import { execSync } from "node:child_process";
 import { homedir } from "node:os";
-import { type Json, parseSettings } from "../agents/json.js";
+import { type Json, parseSettings } from "../core/json.js";
 import { JidokaError } from "../core/errors.js";
 import type { ProviderSettings } from "../core/settings.js";
 import type { Gateway } from "../sandbox/sandbox.js";

@@ -1,6 +1,6 @@
 import { mkdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { type Json, number, record, string } from "../agents/json.js";
+import { type Json, number, record, string } from "../core/json.js";
 import { messageOf } from "../core/errors.js";
 import { readJson } from "./account.js";
 import { type Login, unreachable } from "./login.js";

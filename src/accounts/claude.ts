@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { pick, record, string } from "../agents/json.js";
+import { pick, record, string } from "../core/json.js";
 import { secretsIn } from "../core/redact.js";
 import { type Access, type Account, choose, homeOf, keyFrom, type Owner, readJson } from "./account.js";
 import { claudeLogin } from "./claude-login.js";

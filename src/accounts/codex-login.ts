@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { number, parseRecord, pick, record, string } from "../agents/json.js";
+import { number, parseRecord, pick, record, string } from "../core/json.js";
 import { readJson } from "./account.js";
 import type { Login } from "./login.js";
 

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { parse, TomlError } from "smol-toml";
-import { type Json, pick, record, string } from "../agents/json.js";
+import { type Json, pick, record, string } from "../core/json.js";
 import { readText } from "../system/files.js";
 import { type Access, type Account, badSettings, choose, homeOf, noAccount, type Owner, readJson } from "./account.js";
 import { codexLogin } from "./codex-login.js";

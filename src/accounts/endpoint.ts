@@ -1,4 +1,4 @@
-import { type Json, string } from "../agents/json.js";
+import { type Json, string } from "../core/json.js";
 import { JidokaError } from "../core/errors.js";
 import type { Gateway } from "../sandbox/sandbox.js";
 

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { parseEnv } from "node:util";
-import { pick, record } from "../agents/json.js";
+import { pick, record } from "../core/json.js";
 import { SUPPORT } from "../agents/support.js";
 import { readText } from "../system/files.js";
 import { type Account, homeOf, noAccount, type Owner, readJson } from "./account.js";

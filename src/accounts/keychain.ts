@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { userInfo } from "node:os";
-import { type Json, parseRecord } from "../agents/json.js";
+import { type Json, parseRecord } from "../core/json.js";
 import { JidokaError } from "../core/errors.js";
 
 /** `security -i` reads no longer line. */

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import type { IncomingMessage } from "node:http";
 import type { Socket } from "node:net";
 import { text } from "node:stream/consumers";
-import { type Json, parseRecord, string } from "../agents/json.js";
+import { type Json, parseRecord, string } from "../core/json.js";
 import { codeOf, messageOf } from "../core/errors.js";
 import { realOf } from "../sandbox/links.js";
 import { Dialler } from "../sandbox/network/dial.js";

@@ -1,5 +1,5 @@
 import { join, resolve } from "node:path";
-import { type Json, pick, record, string } from "../agents/json.js";
+import { type Json, pick, record, string } from "../core/json.js";
 import { readText } from "../system/files.js";
 import { type Account, homeOf, noAccount, type Owner, readJson } from "./account.js";
 import { at, headerSecrets, hostOf, route } from "./endpoint.js";

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { dirname } from "node:path";
-import { number, record, string } from "../agents/json.js";
+import { number, record, string } from "../core/json.js";
 import { noAccount, readJson } from "./account.js";
 import type { Login } from "./login.js";
 

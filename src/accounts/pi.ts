@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { type Json, pick, record, records, string } from "../agents/json.js";
+import { type Json, pick, record, records, string } from "../core/json.js";
 import { type Access, type Account, choose, homeOf, keyFrom, type Owner, readJson } from "./account.js";
 import { at, headerSecrets, hostOf, route } from "./endpoint.js";
 import { accessToken, type Login } from "./login.js";

@@ -1,6 +1,6 @@
 import type { AgentEnding, AgentEvent } from "../core/agent-events.js";
 import { answer, failure, statusIn, unfinished, unknownConversation } from "./endings.js";
-import { type Json, number, record, string } from "./json.js";
+import { type Json, number, record, string } from "../core/json.js";
 import { asMessage, option, said, toolStarted, unknownUsage } from "./common.js";
 import type { Exit, Invocation, Reader, Request, Translator } from "./translator.js";
 
@@ -67,7 +67,7 @@ class AntigravityReader implements Reader {
     const { status, response, error } = this.#result ?? {};
     if (status === "SUCCESS") return answer(string(response), exit, now);
     const message = string(error) || /^AGY_ERROR: *(.*)/m.exec(exit.stderr)?.[1] || "";
-    if (!this.#started && /conversation.*not found/i.test(message + exit.stderr))
+    if (!this.#started && /conversation.{0,200}not found/i.test(message + exit.stderr))
       return unknownConversation(message || exit.stderr);
     if (!message) return unfinished(exit, now);
     return failure(message, statusIn(message), now);

@@ -1,7 +1,7 @@
 import type { AgentEnding, AgentEvent } from "../core/agent-events.js";
 import { answer, failure, unfinished, unknownConversation } from "./endings.js";
-import { type Json, number, record, records, string, sum, textOf } from "./json.js";
-import { asMessage, option, said, toolStarted, unknownUsage } from "./common.js";
+import { type Json, number, record, records, string, sum, textOf } from "../core/json.js";
+import { asMessage, modelOf, option, said, toolStarted, unknownUsage } from "./common.js";
 import type { Exit, Invocation, Reader, Request, Translator } from "./translator.js";
 
 const SETTINGS = ".jidoka/claude-settings.json";
@@ -65,6 +65,7 @@ class ClaudeReader implements Reader {
   readonly #usage = unknownUsage();
   /** Tokens of the requests that no `result` has counted yet. Each block of a message repeats its usage. */
   #pending = new Map<string, number>();
+  #pendingTotal = 0;
   #result: Json | undefined;
   #limit: Json = {};
 
@@ -102,25 +103,27 @@ class ClaudeReader implements Reader {
     if (line.subtype === "api_retry") return [{ type: "notice", text: `Retrying after: ${string(line.error)}` }];
     if (line.subtype !== "init") return [];
     this.#result = undefined;
-    this.#usage.model = string(line.model) || null;
+    this.#usage.model = modelOf(line.model);
     return [{ type: "conversation", id: string(line.session_id) }];
   }
 
   #assistant(message: Json, topLevel: boolean): AgentEvent[] {
     const used = record(message.usage);
-    const known = this.#pending.has(string(message.id));
+    const known = this.#pending.get(string(message.id));
+    this.#pendingTotal += tokensOf(used) - (known ?? 0);
     this.#pending.set(string(message.id), tokensOf(used));
     if (topLevel) this.#usage.contextTokens = inputOf(used) || this.#usage.contextTokens;
     const blocks = records(message.content).flatMap((block) =>
       block.type === "tool_use" ? [toolStarted(block.id, block.name, block.input)] : said(string(block.text)),
     );
-    return known ? blocks : [{ type: "usage", usage: this.usage() }, ...blocks];
+    return known !== undefined ? blocks : [{ type: "usage", usage: this.usage() }, ...blocks];
   }
 
   #close(result: Json): void {
     const usage = this.#usage;
     this.#result = result;
     this.#pending.clear();
+    this.#pendingTotal = 0;
     // `result.usage` leaves out subagents, and `total_cost_usd` covers earlier calls too.
     const models = Object.values(record(result.model_usage_since_last_result)).map(record);
     const tokens = models.flatMap((it) => [
@@ -137,7 +140,7 @@ class ClaudeReader implements Reader {
 
   usage() {
     const { tokens } = this.#usage;
-    return { ...this.#usage, tokens: this.#pending.size > 0 ? sum([tokens, ...this.#pending.values()]) : tokens };
+    return { ...this.#usage, tokens: this.#pending.size > 0 ? sum([tokens, this.#pendingTotal]) : tokens };
   }
 
   ending(exit: Exit, now: number): AgentEnding {

@@ -1,8 +1,8 @@
 import { stringify } from "smol-toml";
 import type { AgentEnding, AgentEvent } from "../core/agent-events.js";
 import { answer, failure, statusIn, unfinished, unknownConversation } from "./endings.js";
-import { type Json, number, record, records, string, sum } from "./json.js";
-import { option, said, unknownUsage } from "./common.js";
+import { type Json, number, record, records, string, sum } from "../core/json.js";
+import { modelOf, option, said, unknownUsage } from "./common.js";
 import type { Exit, Invocation, Reader, Request, Translator } from "./translator.js";
 
 /** Codex refuses a longer message. */
@@ -102,7 +102,7 @@ class CodexReader implements Reader {
 
   sessionEvent(line: Json): AgentEvent[] {
     const payload = record(line.payload);
-    if (line.type === "turn_context") this.#usage.model = string(payload.model).slice(0, 100) || null;
+    if (line.type === "turn_context") this.#usage.model = modelOf(payload.model);
     if (payload.type !== "token_count") return [];
     const info = record(payload.info);
     this.#usage.contextTokens = number(record(info.last_token_usage).total_tokens) ?? this.#usage.contextTokens;

@@ -1,8 +1,14 @@
 import type { AgentEvent, Usage } from "../core/agent-events.js";
-import { record, string } from "./json.js";
+import { record, string } from "../core/json.js";
 
 /** Of a longer answer only the end is kept, which is where its envelope is. */
 export const LONGEST_ANSWER = 2 << 20;
+
+/** Adds a piece to an answer that arrives in many. */
+export const grown = (answer: string, piece: unknown): string =>
+  (answer.length > 2 * LONGEST_ANSWER ? answer.slice(-LONGEST_ANSWER) : answer) + string(piece);
+
+export const modelOf = (value: unknown): string | null => string(value).slice(0, 100) || null;
 
 export const unknownUsage = (): Usage => ({
   tokens: null,

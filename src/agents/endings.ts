@@ -17,7 +17,9 @@ const UNIT_MS: Record<string, number> = { d: 86_400_000, h: 3_600_000, m: 60_000
 function resetIn(message: string, now: number): number | null {
   const epoch = /(?:resets_at\\?"\s*:\s*|limit reached\|)(\d{10})\b/.exec(message)?.[1];
   if (epoch) return Number(epoch) * 1000;
-  const wait = /(?:resets?|try again|retry) (?:in|after) ~?((?:\d{1,6}(?:\.\d+)? ?[dhms][a-z]* ?){1,4})/i.exec(message);
+  const wait = /(?:resets?|try again|retry) (?:in|after) ~?((?:\d{1,6}(?:\.\d{1,9})? ?[dhms][a-z]{0,12} ?){1,4})/i.exec(
+    message,
+  );
   const parts = [...(wait?.[1] ?? "").toLowerCase().matchAll(/([\d.]+) ?(ms|[dhms])/g)];
   if (parts.length === 0) return null;
   return Math.round(parts.reduce((at, [, amount, unit = ""]) => at + Number(amount) * (UNIT_MS[unit] ?? 1), now));

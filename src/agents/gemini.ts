@@ -1,7 +1,7 @@
 import type { AgentEnding, AgentEvent } from "../core/agent-events.js";
 import { answer, failure, unfinished, unknownConversation } from "./endings.js";
-import { type Json, number, record, string } from "./json.js";
-import { asMessage, LONGEST_ANSWER, option, said, toolStarted, unknownUsage } from "./common.js";
+import { type Json, number, record, string } from "../core/json.js";
+import { asMessage, grown, modelOf, option, said, toolStarted, unknownUsage } from "./common.js";
 import type { Exit, Invocation, Reader, Request, Translator } from "./translator.js";
 
 /** The exit code is the HTTP status modulo 256. */
@@ -47,11 +47,10 @@ class GeminiReader implements Reader {
     switch (line.type) {
       case "init":
         this.#started = true;
-        this.#usage.model = string(line.model) || null;
+        this.#usage.model = modelOf(line.model);
         return [{ type: "conversation", id: string(line.session_id) }];
       case "message":
-        if (line.role === "assistant") this.#text += string(line.content);
-        if (this.#text.length > 2 * LONGEST_ANSWER) this.#text = this.#text.slice(-LONGEST_ANSWER);
+        if (line.role === "assistant") this.#text = grown(this.#text, line.content);
         return [];
       case "tool_use": {
         const words = said(this.#text);

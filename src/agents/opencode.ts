@@ -1,8 +1,8 @@
 import { stripVTControlCharacters } from "node:util";
 import type { AgentEnding, AgentEvent } from "../core/agent-events.js";
 import { answer, failure, unfinished, unknownConversation } from "./endings.js";
-import { type Json, number, parseSettings, record, string, sum } from "./json.js";
-import { option, said, toolStarted, unknownUsage } from "./common.js";
+import { type Json, number, parseSettings, record, string, sum } from "../core/json.js";
+import { grown, option, said, toolStarted, unknownUsage } from "./common.js";
 import type { Exit, Invocation, Peek, Reader, Request, Translator } from "./translator.js";
 
 const MOST_FAILED_REQUESTS = 2;
@@ -94,7 +94,7 @@ class OpencodeReader implements Reader {
         [this.#inStep, this.#text, this.#reason] = [true, "", ""];
         return [];
       case "text":
-        this.#text += string(part.text);
+        this.#text = grown(this.#text, part.text);
         return said(string(part.text));
       case "tool_use": {
         this.#failedRequests = 0;
@@ -120,7 +120,9 @@ class OpencodeReader implements Reader {
 
   /** opencode sleeps through a quota and retries other errors for minutes or for ever, and says so only in its log. */
   giveUp(line: string, now: number): AgentEnding | undefined {
-    const message = /^timestamp=\S+ level=ERROR .*message="stream error".* error\.error=(.*)/.exec(line)?.[1];
+    const message = /^timestamp=\S+ level=ERROR .{0,1000}?message="stream error".{0,1000}? error\.error=(.*)/.exec(
+      line,
+    )?.[1];
     if (message === undefined || line.includes(" small=true ")) return undefined;
     const ending = failure(message, null, now);
     if (ending.kind === "quota" || ending.kind === "auth") return ending;

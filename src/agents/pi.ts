@@ -1,7 +1,7 @@
 import type { AgentEnding, AgentEvent } from "../core/agent-events.js";
 import { answer, failure, statusIn, unfinished, unknownConversation } from "./endings.js";
-import { type Json, number, record, string, sum, textOf } from "./json.js";
-import { asMessage, option, said, toolStarted, unknownUsage } from "./common.js";
+import { type Json, number, record, string, sum, textOf } from "../core/json.js";
+import { asMessage, modelOf, option, said, toolStarted, unknownUsage } from "./common.js";
 import type { Exit, Invocation, Reader, Request, Translator } from "./translator.js";
 
 const QUIET = /^(agent|turn|message|tool_execution|auto_retry|compaction|queue|entry|thinking_level|session_info)_/;
@@ -67,7 +67,7 @@ class PiReader implements Reader {
   #message(message: Json): AgentEvent[] {
     const [usage, used] = [this.#usage, record(message.usage)];
     this.#last = message;
-    usage.model = string(message.model) || null;
+    usage.model = modelOf(message.model);
     usage.tokens = sum([usage.tokens, used.input, used.output, used.cacheRead, used.cacheWrite]) || null;
     // pi prices a model that it does not know at 0.
     usage.usd = sum([usage.usd, record(used.cost).total]) || null;

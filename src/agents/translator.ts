@@ -1,6 +1,6 @@
 import type { AgentEnding, AgentEvent, Usage } from "../core/agent-events.js";
 import type { RoleSettings } from "../core/settings.js";
-import type { Json } from "./json.js";
+import type { Json } from "../core/json.js";
 
 /** One call, with every path as the sandbox sees it. */
 export interface Request {

@@ -1,15 +1,23 @@
 import { closest } from "fastest-levenshtein";
-import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from "yaml";
+import { type Document, isMap, isNode, isScalar, Lexer, LineCounter, parseDocument, visit } from "yaml";
 import * as z from "zod";
 import { JidokaError, messageOf } from "../core/errors.js";
+import { headline } from "../core/text.js";
 
 const SIZE_LIMIT = 256 << 10;
+/** Words, signs and spaces. A long prompt is one. */
+const MOST_TOKENS = 50_000;
+const MOST_ALIASES = 100;
+const PROBLEMS_SHOWN = 20;
+const TOO_DEEP = "nested too deeply.";
 
 type Path = PropertyKey[];
 
 interface Problem {
   path: Path;
   message: string;
+  /** The last step of its path is no key of the schema. */
+  unknown?: boolean;
 }
 
 export interface ParsedFile<T> {
@@ -19,7 +27,7 @@ export interface ParsedFile<T> {
 }
 
 export const suggest = (word: string, known: string[]): string =>
-  known.length > 0 ? ` Did you mean "${closest(word.toLowerCase(), known)}"?` : "";
+  known.length > 0 ? ` Did you mean "${closest(word.slice(0, 100).toLowerCase(), known)}"?` : "";
 
 /** The keys that the schema allows in the mapping at `path`. */
 function keysAt(schema: z.ZodType, path: Path): string[] {
@@ -35,16 +43,15 @@ function keysAt(schema: z.ZodType, path: Path): string[] {
   return nodes.flatMap(choices).flatMap((node) => Object.keys(node.properties ?? {}));
 }
 
-function problemsOf(issue: z.core.$ZodIssue, schema: z.ZodType, above: Path = []): Problem[] {
+function problemsOf(issue: z.core.$ZodIssue, above: Path = []): Problem[] {
   const path = [...above, ...issue.path];
   if (issue.code === "unrecognized_keys") {
-    const known = keysAt(schema, path);
-    return issue.keys.map((key) => ({ path: [...path, key], message: `unknown key "${key}".${suggest(key, known)}` }));
+    return issue.keys.map((key) => ({ path: [...path, key], message: `unknown key "${key}".`, unknown: true }));
   }
   if (issue.code === "invalid_union") {
     // The choice that got furthest is the one that the person meant.
     const inner = issue.errors.flat().filter((each) => each.path.length > 0 || each.code === "unrecognized_keys");
-    if (inner.length > 0) return inner.flatMap((each) => problemsOf(each, schema, path));
+    if (inner.length > 0) return inner.flatMap((each) => problemsOf(each, path));
   }
   const message = issue.code === "invalid_key" ? (issue.issues[0]?.message ?? issue.message) : issue.message;
   return [{ path, message: message.replace(/^Invalid input: /, "").replace(/, received undefined$/, " (missing)") }];
@@ -57,32 +64,60 @@ function offsetOf(document: Document, path: Path): number {
   return (isNode(named) ? named.range?.[0] : undefined) ?? offsetOf(document, path.slice(0, -1));
 }
 
+/** What would make the parser's work grow faster than the text. */
+function excessIn(text: string): string | undefined {
+  if (text.length > SIZE_LIMIT) return "larger than the limit of 256 kB.";
+  // Any shorter text is within both limits, and an ordinary config is then read only once.
+  if (text.length < MOST_TOKENS / 3 && text.split("*").length <= MOST_ALIASES) return undefined;
+  const tokens = [...new Lexer().lex(text)];
+  if (tokens.length > MOST_TOKENS) return `more than the limit of ${MOST_TOKENS} words and signs.`;
+  const aliases = tokens.filter((token) => /^\*\S/.test(token));
+  return aliases.length > MOST_ALIASES ? `more than the limit of ${MOST_ALIASES} aliases.` : undefined;
+}
+
 /** Parses one YAML file. Every fault is reported with its file and line. */
 export function parseConfigFile<T>(file: string, source: string, schema: z.ZodType<T>): ParsedFile<T> {
   const invalid = (lines: string[]) =>
     new JidokaError("bad_config", { message: lines.join("\n"), next: `Correct ${file} and try again.` });
-  if (source.length > SIZE_LIMIT) throw invalid([`${file}: larger than the limit of 256 kB.`]);
   if (source.includes("\0")) throw invalid([`${file}: not UTF-8 text. Save it as UTF-8.`]);
 
+  const reading = <Result>(step: () => Result): Result => {
+    try {
+      return step();
+    } catch (error) {
+      throw invalid([`${file}: ${error instanceof RangeError ? TOO_DEEP : headline(messageOf(error), 300)}`]);
+    }
+  };
   const lineCounter = new LineCounter();
   // Text that is pasted from a web page has no-break spaces, which neither YAML nor a shell takes for spaces.
   const text = source.replace(/\r\n?/g, "\n").replace(/[\u00a0\u202f]/g, " ");
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
+  const excess = reading(() => excessIn(text));
+  if (excess) throw invalid([`${file}: ${excess}`]);
+  const document = reading(() =>
+    parseDocument(text, { lineCounter, prettyErrors: false, logLevel: "error", merge: true }),
+  );
   const at = (offset: number) => `${file}:${lineCounter.linePos(offset).line}`;
   const [broken] = document.errors;
-  if (broken) throw invalid([`${at(broken.pos[0])}: ${broken.message}`]);
+  if (broken)
+    throw invalid([
+      `${at(broken.pos[0])}: ${broken.code === "RESOURCE_EXHAUSTION" ? TOO_DEEP : headline(broken.message, 300)}`,
+    ]);
 
-  const describe = ({ path, message }: Problem) =>
-    `${at(offsetOf(document, path))}: ${path.length > 0 ? `${path.join(".")}: ` : ""}${message}`;
-  // A key with nothing after it is a section that was emptied or commented out.
-  visit(document, { Pair: (_, { value }) => (isScalar(value) && value.value === null ? visit.REMOVE : undefined) });
-  let data: unknown;
-  try {
-    data = document.toJS() ?? {};
-  } catch (error) {
-    throw invalid([`${file}: ${messageOf(error)}`]);
-  }
+  const describe = ({ path, message, unknown }: Problem) => {
+    const hint = unknown ? suggest(String(path.at(-1)), keysAt(schema, path.slice(0, -1))) : "";
+    const where = path.length > 0 ? `${headline(path.join("."), 200)}: ` : "";
+    return `${at(offsetOf(document, path))}: ${where}${headline(message, 500)}${hint}`;
+  };
+  const data = reading((): unknown => {
+    // A key with nothing after it is a section that was emptied or commented out.
+    visit(document, { Pair: (_, { value }) => (isScalar(value) && value.value === null ? visit.REMOVE : undefined) });
+    return document.toJS() ?? {};
+  });
   const parsed = schema.safeParse(data);
-  if (!parsed.success) throw invalid(parsed.error.issues.flatMap((issue) => problemsOf(issue, schema)).map(describe));
+  if (!parsed.success) {
+    const problems = parsed.error.issues.flatMap((issue) => problemsOf(issue));
+    const rest = problems.length > PROBLEMS_SHOWN ? [`… and ${problems.length - PROBLEMS_SHOWN} more`] : [];
+    throw invalid([...problems.slice(0, PROBLEMS_SHOWN).map(describe), ...rest]);
+  }
   return { value: parsed.data, fault: (path, message) => invalid([describe({ path, message })]) };
 }

@@ -1,9 +1,12 @@
 import * as z from "zod";
 import type { Envelope, EnvelopeSchema } from "./envelopes.js";
 import { messageOf } from "./errors.js";
+import { clip } from "./text.js";
 
 const ENVELOPE_LIMIT = 1 << 20;
 const NESTING_LIMIT = 64;
+const MOST_VALUES = 100_000;
+const FAULTS_SHOWN = 20;
 
 export type Reading<E> = { envelope: E } | { problem: string };
 
@@ -42,18 +45,24 @@ function dropNullsThatMeanAbsent(value: unknown, issues: z.core.$ZodIssue[]): vo
 /** Reads the envelope that ends an agent's final message, or says what is wrong in words for the agent. */
 export function readEnvelope<E extends Envelope>(message: string, schema: EnvelopeSchema<E>): Reading<E> {
   const text = closingObject(message);
-  if (text === undefined) return { problem: "The message does not end with a JSON object (of at most 1 MB)." };
+  if (text === undefined)
+    return {
+      problem: `The message does not end with a JSON object (of at most 1 MB, nested at most ${NESTING_LIMIT} deep).`,
+    };
   let value: unknown;
+  let values = 0;
   try {
-    value = JSON.parse(text);
+    value = JSON.parse(text, (_, each: unknown) => (values++, each));
   } catch (error) {
     return { problem: `The closing object is not valid JSON: ${messageOf(error)}` };
   }
+  if (values > MOST_VALUES) return { problem: `The closing object holds more than ${MOST_VALUES} values.` };
   const first = schema.safeParse(value);
   if (first.success) return { envelope: first.data };
   dropNullsThatMeanAbsent(value, first.error.issues);
   const second = schema.safeParse(value);
-  return second.success ? { envelope: second.data } : { problem: z.prettifyError(second.error) };
+  if (second.success) return { envelope: second.data };
+  return { problem: clip(z.prettifyError({ issues: second.error.issues.slice(0, FAULTS_SHOWN) }), 4000) };
 }
 
 export type JsonSchema = z.core.JSONSchema.JSONSchema;

@@ -1,7 +1,7 @@
 import type { Access, Account } from "../accounts/account.js";
 import { hostOf } from "../accounts/endpoint.js";
 import { type Launcher, serverFiles } from "../accounts/programs.js";
-import { pick } from "../agents/json.js";
+import { pick } from "../core/json.js";
 import { ROLE_OPTIONS, type Support } from "../agents/support.js";
 import { unknownUsage } from "../agents/common.js";
 import type { Request, Translator } from "../agents/translator.js";

@@ -1,4 +1,4 @@
-import { parseRecord } from "../agents/json.js";
+import { parseRecord } from "../core/json.js";
 import { LONGEST_ANSWER } from "../agents/common.js";
 import type { Exit, Reader } from "../agents/translator.js";
 import type { AgentEnding, AgentEvent } from "../core/agent-events.js";
@@ -149,9 +149,11 @@ export class Listener {
       case "notice":
         return { ...event, text: safe(event.text) };
       case "tool-started":
-        return { ...event, tool: safe(event.tool), summary: headline(safe(event.summary), 200) };
+        return { ...event, id: safe(event.id), tool: safe(event.tool), summary: headline(safe(event.summary), 200) };
       case "tool-ended":
-        return { ...event, output: safe(event.output) };
+        return { ...event, id: safe(event.id), output: safe(event.output) };
+      case "quota-window":
+        return { ...event, window: headline(event.window) };
       case "unrecognised":
         return { ...event, line: safe(event.line) };
       default:

@@ -1,6 +1,6 @@
 import { type Account, homeOf, type Owner } from "../accounts/account.js";
 import { cliLauncher, commandLauncher, findCli } from "../accounts/programs.js";
-import { pick } from "../agents/json.js";
+import { pick } from "../core/json.js";
 import { type CliType, SUPPORT } from "../agents/support.js";
 import type { Translator } from "../agents/translator.js";
 import { digest } from "../core/hash.js";

@@ -1,5 +1,5 @@
 import { closeSync, fstatSync, readSync } from "node:fs";
-import { type Json, parseRecord } from "../agents/json.js";
+import { type Json, parseRecord } from "../core/json.js";
 import type { Home } from "./home.js";
 import { Lines } from "./lines.js";
 

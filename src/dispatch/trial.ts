@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { type Access, noAccount } from "../accounts/account.js";
 import { readVersion } from "../accounts/version.js";
-import { pick } from "../agents/json.js";
+import { pick } from "../core/json.js";
 import type { Support } from "../agents/support.js";
 import { JidokaError } from "../core/errors.js";
 import { clip } from "../core/text.js";

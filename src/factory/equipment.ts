@@ -1,6 +1,6 @@
 import { existsSync, statSync } from "node:fs";
 import { isAbsolute, join, normalize } from "node:path";
-import { pick } from "../agents/json.js";
+import { pick } from "../core/json.js";
 import type { Config } from "../config/config.js";
 import { JidokaError } from "../core/errors.js";
 import { secretsInFile, secretsPassedOn } from "../core/secret-values.js";

@@ -19,6 +19,8 @@ const TASK_FILES: Record<string, string[]> = {
   just: ["justfile", "Justfile"],
   task: ["Taskfile.yml", "Taskfile.yaml"],
 };
+/** A script that goes on changing folder, as we read it, soon names none that exists. */
+const LONGEST_FOLDER = 500;
 
 /** Stands for each package of a monorepo. */
 export const EVERY_MANIFEST = "*/package.json";
@@ -80,7 +82,7 @@ function interpreted(name: string, args: string[]): { files: string[]; text?: st
   const files: string[] = [];
   const shell = SHELL.test(name);
   for (let at = 0; at < args.length; at++) {
-    const [word = "", next = ""] = args.slice(at);
+    const [word = "", next = ""] = args.slice(at, at + 2);
     const [flag = "", attached] = splitFlags([word]);
     if (shell && /^-\w*c$/.test(word)) return { files, text: next };
     if (!shell && /^(--test|-m|-e|-c)$/.test(word)) break;
@@ -99,27 +101,31 @@ function taskFiles(name: string, given: string[]): string[] {
   return (named ? [named] : (TASK_FILES[name] ?? [])).map((file) => posix.join(valueOf(args, FOLDER_FLAG) ?? "", file));
 }
 
+const together = (parts: Invoked[]): Invoked => ({
+  files: parts.flatMap(({ files }) => files),
+  scripts: parts.flatMap(({ scripts }) => scripts),
+});
+
 /** The script files and package.json entries that a command runs. Test files are never among them. */
 export function invokedBy(command: string, from = ""): Invoked {
-  const invoked: Invoked = { files: [], scripts: [] };
+  const parts: Invoked[] = [];
   let cwd = from;
   for (const words of simpleCommands(command)) {
     const [program = "", ...args] = unwrapped(words);
     const name = posix.basename(program);
     const folder = args.find((word) => !word.startsWith("-")) ?? "";
     // A script that computes a folder is most often going to the repository's top.
-    if (name === "cd" && !folder.includes("$")) cwd = posix.join(cwd, folder);
-    if ([PACKAGE_MANAGER, RUNS_ENTRIES, RUNS_PACKAGES].some((kind) => kind.test(name)))
-      invoked.scripts.push(...packageScripts(name, args, cwd));
+    if (name === "cd" && !folder.includes("$") && cwd.length < LONGEST_FOLDER) cwd = posix.join(cwd, folder);
+    const runsEntries = [PACKAGE_MANAGER, RUNS_ENTRIES, RUNS_PACKAGES].some((kind) => kind.test(name));
     const { files: loaded, text } = INTERPRETER.test(name) ? interpreted(name, args) : { files: [] };
     const files = [...(program.includes("/") ? [program] : []), ...taskFiles(name, args), ...loaded];
-    invoked.files.push(...files.map((file) => posix.join(cwd, file)).filter((path) => !mayHoldTests(path)));
-    if (text === undefined) continue;
-    const inner = invokedBy(text, cwd);
-    invoked.files.push(...inner.files);
-    invoked.scripts.push(...inner.scripts);
+    parts.push({
+      files: files.map((file) => posix.join(cwd, file)).filter((path) => !mayHoldTests(path)),
+      scripts: runsEntries ? packageScripts(name, args, cwd) : [],
+    });
+    if (text !== undefined) parts.push(invokedBy(text, cwd));
   }
-  return invoked;
+  return together(parts);
 }
 
 export const holdsRecipes = (path: string): boolean => /(^|\/)((GNU)?make|just)file$|\.mk$/i.test(path);
@@ -129,6 +135,7 @@ export function invokedByFile(path: string, text: string): Invoked {
   const recipes = holdsRecipes(path);
   if (!recipes && !/\.(ba)?sh$/.test(path) && !/^#!.*\b(ba|da|z)?sh\b/.test(text)) return { files: [], scripts: [] };
   const lines = recipes ? [...text.matchAll(/^[\t ]+[@+-]*((?:\\\n|.)*)/gm)].map(([, line = ""]) => line) : [text];
-  const each = [...new Set([".", posix.dirname(path)])].flatMap((from) => lines.map((line) => invokedBy(line, from)));
-  return { files: each.flatMap(({ files }) => files), scripts: each.flatMap(({ scripts }) => scripts) };
+  return together(
+    [...new Set([".", posix.dirname(path)])].flatMap((from) => lines.map((line) => invokedBy(line, from))),
+  );
 }

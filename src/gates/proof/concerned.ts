@@ -10,7 +10,7 @@ import { ownersAmong, unitOf, unitOfFile } from "./link.js";
 
 const HELPER_BYTES = 2 << 20;
 const ASSERTION = /\b(?:assert\w*|expect|fail|raise|throw|panic|t\.(?:Fatal|Error|Fail)\w*)\b/g;
-const NOT_CODE = /^\s*(?:\/\/|#(?!\[)|import\b|use\b|.*\brequire\(["']).*/gm;
+const NOT_CODE = /^(?:[ \t]*(?:\/\/|#(?!\[)|import\b|use\b)|.*\brequire\(["']).*/gm;
 const MENTION_BYTES = 8 << 20;
 /** Past this many changed fixtures, each stands for the tests of its folder. */
 const MOST_SEARCHED = 200;

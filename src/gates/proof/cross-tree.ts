@@ -6,7 +6,8 @@ import { type Change, type Entry, readBlobs, type Snapshot } from "../../workspa
 import { isTestSupport } from "../tamper/test-files.js";
 
 /** A test module as rustfmt lays it out: it closes with the first brace that starts a line. */
-const INLINE_TESTS = /^#\[cfg\(test\)\]\s*(?:#\[.*\]\s*)*(?:pub\S* )?mod \w+(?:;| \{(?:\}|[^]*?^\}))\r?\n?/gm;
+const INLINE_TESTS =
+  /^#\[cfg\(test\)\]\s*(?:#\[(?:(?!#\[).){0,300}\]\s*)*(?:pub\S* )?mod \w+(?:;| \{(?:\}|(?:(?!^#\[cfg\(test\)\])[^])*?^\}))\r?\n?/gm;
 
 /** One version of a Rust file with the inline tests of another. Undefined if they have the same. */
 function withInlineTests(code: string, tests: string): string | undefined {

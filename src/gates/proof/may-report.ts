@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { parseRecord, record } from "../../core/json.js";
 import type { CheckSettings } from "../../core/settings.js";
 import type { Repository } from "../../workspace/repository.js";
 import type { Snapshot } from "../../workspace/trees.js";
@@ -17,27 +18,19 @@ const DEEPEST = 4;
 
 type Read = (path: string) => Promise<string | undefined>;
 
-function scriptsIn(manifest: string | undefined): Record<string, unknown> {
-  try {
-    return Object(JSON.parse(manifest ?? "").scripts);
-  } catch {
-    return {};
-  }
-}
-
 /** The shell text that a command hands on to, if it runs a script of the repository's. */
 async function scriptOf(command: string, read: Read): Promise<string | undefined> {
   const [, file] = /^(?:(?:ba)?sh\s+|\.\/)([\w./-]+)$/.exec(command) ?? [];
   if (file) return read(file);
   const [, name] = /^(?:npm|pnpm|yarn)\s+(?:run\s+)?([\w:-]+)$/.exec(command) ?? [];
   if (!name) return undefined;
-  const scripts = scriptsIn(await read("package.json"));
+  const scripts = record(parseRecord((await read("package.json")) ?? "")?.scripts);
   return name in scripts ? ["pre", "", "post"].map((when) => scripts[when + name] ?? "").join("\n") : undefined;
 }
 
 async function isInert(text: string, read: Read, depth = 0): Promise<boolean> {
   if (depth > DEEPEST || TAP.test(text)) return false;
-  for (const piece of text.replace(/^\s*#.*|\d?>&\d/gm, "").split(/[;&|\n()`]/)) {
+  for (const piece of text.replace(/^[ \t]*#.*|\d?>&\d/gm, "").split(/[;&|\n()`]/)) {
     const command = piece.trim().replace(BEFORE_PROGRAM, "");
     if (command === "" || INERT.has(command.split(/\s/)[0] ?? "")) continue;
     const script = await scriptOf(command, read);

@@ -26,11 +26,12 @@ export function parseCargo(text: string, relative: (path: string) => string): Te
     else if (listing && line.startsWith("    ") && !failures.has(line.trim())) failures.set(line.trim(), []);
   }
 
+  const messages = new Map([...failures].map(([name, log]) => [name, log.join("\n").trim()]));
   // With --nocapture a test's own output stands where its verdict would, so the closing list decides.
   const tests = verdicts.flatMap(([name, word]): TestResult[] => {
     const test = { runner: "cargo", file, path: [target, ...pathOf(name)] };
-    const log = failures.get(name);
-    if (log || word === "FAILED") return [{ ...test, status: "failed", message: log?.join("\n").trim() ?? "" }];
+    const message = messages.get(name);
+    if (message !== undefined || word === "FAILED") return [{ ...test, status: "failed", message: message ?? "" }];
     if (word === "ignored") return [{ ...test, status: "skipped" }];
     return word === "ok" || unfinished === 0 ? [{ ...test, status: "passed" }] : [];
   });

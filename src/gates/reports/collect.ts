@@ -1,11 +1,8 @@
 import { lstatSync } from "node:fs";
 import { isAbsolute, join, relative } from "node:path";
-import { stripVTControlCharacters } from "node:util";
 import { codeOf, messageOf } from "../../core/errors.js";
-import { parseCargo } from "./cargo.js";
-import { parseGo } from "./go.js";
-import { parseJsonLines } from "./json-lines.js";
 import { installKit, type ReportRequest } from "./kit.js";
+import { type Format, reportParser } from "./read.js";
 import { addUp, gap, type TestReport } from "./report.js";
 import { boundedReader, filesBelow } from "./untrusted-files.js";
 
@@ -33,10 +30,11 @@ async function filesOfSetting({ check, workspace }: ReportRequest): Promise<stri
   return filesBelow(workspace.host, base).filter((path) => matches(path));
 }
 
-async function parseStandard(text: string, name: string, runner: "jvm" | "junit"): Promise<TestReport> {
-  if (name.endsWith(".xml") || /^\s*</.test(text)) return (await import("./junit.js")).parseJunit(text, name, runner);
-  return (await import("./tap.js")).parseTap(text, name);
-}
+const ownFormat = (path: string): Format =>
+  path.startsWith("out/go-") ? "go" : path.startsWith("out/cargo-") ? "cargo" : "lines";
+
+const unreadable = (name: string, error: unknown) =>
+  gap(`${name} cannot be read: ${codeOf(error) ?? messageOf(error)}`);
 
 /** Prepares one run of a check so that its test runners report, with no help from the project. */
 export async function prepareReporting({ kit: folder, ...rest }: ReportRequest): Promise<Reporting> {
@@ -53,16 +51,14 @@ export async function prepareReporting({ kit: folder, ...rest }: ReportRequest):
   const stale = new Map((await filesOfSetting(request)).map((path) => [path, stampOf(path)]));
 
   const read = boundedReader();
-  const inRepository = (path: string) => (isAbsolute(path) ? relative(workspace.seen, path) || "." : path);
-  type Parse = (text: string, path: string) => TestReport | Promise<TestReport>;
-  async function parseEach(folder: string, paths: string[], parse: Parse): Promise<TestReport[]> {
+  const parse = reportParser((path) => (isAbsolute(path) ? relative(workspace.seen, path) || "." : path));
+  async function parseEach(folder: string, paths: string[], formatOf: (path: string) => Format): Promise<TestReport[]> {
     const reports = [];
     for (const path of paths.sort()) {
       try {
-        reports.push(await parse(read(folder, path), path));
+        reports.push(await parse(formatOf(path), read(folder, path), path));
       } catch (error) {
-        const name = folder === kit.host ? "a runner's report" : path;
-        reports.push(gap(`${name} cannot be read: ${codeOf(error) ?? messageOf(error)}`));
+        reports.push(unreadable(folder === kit.host ? "a runner's report" : path, error));
       }
     }
     return reports;
@@ -70,7 +66,7 @@ export async function prepareReporting({ kit: folder, ...rest }: ReportRequest):
 
   async function ofSetting(): Promise<TestReport[]> {
     const fresh = (await filesOfSetting(request)).filter((path) => stampOf(path) !== (stale.get(path) ?? 0n));
-    return parseEach(workspace.host, fresh, (text, path) => parseStandard(text, path, "junit"));
+    return parseEach(workspace.host, fresh, () => "standard");
   }
 
   async function ofKnownRunners(): Promise<TestReport[]> {
@@ -78,17 +74,7 @@ export async function prepareReporting({ kit: folder, ...rest }: ReportRequest):
     const own = written.filter((path) => path !== "out/jvm");
     const xml = own.length === written.length ? [] : filesBelow(workspace.host, ".");
     const fresh = xml.filter((path) => JVM_REPORT.test(path) && stampOf(path) > startedAt);
-    return [
-      ...(await parseEach(kit.host, own, (text, path) => {
-        const parse = path.startsWith("out/go-")
-          ? parseGo
-          : path.startsWith("out/cargo-")
-            ? parseCargo
-            : parseJsonLines;
-        return parse(stripVTControlCharacters(text), inRepository);
-      })),
-      ...(await parseEach(workspace.host, fresh, (text, path) => parseStandard(text, path, "jvm"))),
-    ];
+    return [...(await parseEach(kit.host, own, ownFormat)), ...(await parseEach(workspace.host, fresh, () => "jvm"))];
   }
 
   return {
@@ -97,7 +83,7 @@ export async function prepareReporting({ kit: folder, ...rest }: ReportRequest):
       const reports = await (check.report ? ofSetting() : ofKnownRunners());
       if (reports.length > 0) return addUp(reports);
       if (check.report || !LOOKS_LIKE_TAP.test(stdout)) return undefined;
-      return (await import("./tap.js")).parseTap(stdout, "the output");
+      return parse("tap", stdout, "the output").catch((error: unknown) => unreadable("the TAP in the output", error));
     },
   };
 }

@@ -19,7 +19,7 @@ export function parseGo(text: string, relative: (path: string) => string): TestR
     if (event) {
       logged = running.get(started) ?? [];
       if (event === "RUN") running.set(started, logged);
-    } else if (running.has(ended)) {
+    } else if (verdict && running.has(ended)) {
       logged = running.get(ended) ?? [];
       running.delete(ended);
       const status = STATUSES[verdict as keyof typeof STATUSES];

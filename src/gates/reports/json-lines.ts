@@ -1,16 +1,12 @@
+import { parseRecord } from "../../core/json.js";
 import { type TestReport, type TestResult, TEST_STATUSES } from "./report.js";
-
-function recordOf(line: string): Record<string, unknown> {
-  try {
-    return Object(JSON.parse(line));
-  } catch {
-    return {};
-  }
-}
 
 /** Reads what the reporters for JavaScript and pytest write: a line for the runner, one for each test, and an end. */
 export function parseJsonLines(text: string, relative: (path: string) => string): TestReport {
-  const [head, ...records] = text.split("\n").filter(Boolean).map(recordOf);
+  const [head, ...records] = text
+    .split("\n")
+    .filter(Boolean)
+    .map((line) => parseRecord(line) ?? {});
   const runner = typeof head?.runner === "string" ? head.runner : "a runner";
   const tests: TestResult[] = [];
   let [finished, damaged] = [false, false];

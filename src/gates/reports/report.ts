@@ -1,5 +1,8 @@
 export const TEST_STATUSES = ["passed", "failed", "skipped"] as const;
 
+export const REPORT_BYTES = 128 << 20;
+export const DEEPEST_TEST = 64;
+
 /** One execution of one test, as its runner reported it. An expected failure counts as skipped. */
 export interface TestResult {
   /** `node:test`, `vitest`, `jest`, `mocha`, `pytest`, `go`, `cargo`, `jvm`, `junit` or `tap`. */

@@ -1,7 +1,6 @@
 import { closeSync, constants, fstatSync, openSync, readdirSync, readSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-
-export const REPORT_BYTES = 128 << 20;
+import { REPORT_BYTES } from "./report.js";
 
 /** Reads the reports of one check: regular files only, reached through no link, and REPORT_BYTES in all. */
 export function boundedReader(): (folder: string, path: string) => string {

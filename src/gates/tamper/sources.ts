@@ -37,7 +37,7 @@ export async function readVersions({ path, before, after }: ChangedFile, languag
   const holdsTests =
     language !== "rust" ||
     isTestSupport(path) ||
-    [oldText, newText].some((text) => /test\w*\s*[\](!]/.test(text ?? ""));
+    [oldText, newText].some((text) => /test\w{0,80}\s*[\](!]/.test(text ?? ""));
   const fault = (key: string, message: string, line?: number, blocking = true) =>
     finding({ gate: "tamper", path, key, message: `Test file ${path} ${message}`, line, blocking });
 

@@ -14,7 +14,9 @@ interface ReportedCheck {
 
 function passes(check: ReportedCheck | null): boolean {
   const signs = [
-    ...[check?.result, check?.status].flatMap((word) => (word === undefined ? [] : PASSING.test(String(word)))),
+    ...[check?.result, check?.status].flatMap((word) =>
+      word === undefined ? [] : typeof word === "string" && PASSING.test(word),
+    ),
     ...[check?.exit_code, check?.exitCode].flatMap((code) => (code === undefined ? [] : code === 0)),
     ...(check?.passed === undefined ? [] : [check.passed === true]),
   ];
@@ -30,8 +32,10 @@ export function faultInChecks(text: string): string | undefined {
     return `its report is not JSON: ${messageOf(error)}`;
   }
   const checks = [report, report?.checks].find((each) => Array.isArray(each)) as ReportedCheck[] | undefined;
-  const failing = (checks ?? []).filter((check) => !passes(check)).map((check) => String(check?.name ?? "a check"));
-  if (failing.length > 0) return `${failing.join(", ")} did not pass`;
+  const failing = (checks ?? [])
+    .filter((check) => !passes(check))
+    .map((check) => (typeof check?.name === "string" ? check.name : "a check"));
+  if (failing.length > 0) return `${headline(failing.join(", "), 2000)} did not pass`;
   return (report?.allPassed ?? Boolean(checks?.length)) === true
     ? undefined
     : "its report does not say that all passed";

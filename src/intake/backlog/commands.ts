@@ -82,18 +82,29 @@ function wraps(entry: string, line: string, isProgram: IsProgram): boolean {
   return /^\s/.test(line) && !startsLikeCommand(line.trim(), isProgram);
 }
 
+/** A paragraph at the margin, after the commands, starts the notes. */
+export function withoutNotes(lines: string[]): string[] {
+  let [inCode, started, afterGap] = [false, false, false];
+  const end = lines.findIndex((line) => {
+    if (FENCE.test(line)) inCode = !inCode;
+    else if (!inCode && !line.trim()) afterGap = started;
+    else if (!inCode && afterGap && !BULLET.test(line) && !/^\s/.test(line)) return true;
+    started ||= line.trim() !== "";
+    return false;
+  });
+  return end === -1 ? lines : lines.slice(0, end);
+}
+
 /** Picks the commands out of a COMMANDS field: code blocks, code spans, and bare text that reads as no sentence. */
 export function commandsIn(lines: string[], isProgram: IsProgram): Commands {
   const entries: string[] = [];
   const scripts: string[][] = [];
-  let [inCode, afterGap] = [false, false];
-  for (const line of lines) {
+  let inCode = false;
+  for (const line of lines.filter((each) => each.trim())) {
     const last = entries.at(-1);
     if (FENCE.test(line)) {
       if ((inCode = !inCode)) scripts.push([]);
     } else if (inCode) scripts.at(-1)?.push(line.trim().replace(/^\$ /, ""));
-    else if (!line.trim()) afterGap = entries.length + scripts.length > 0;
-    else if (afterGap && !BULLET.test(line) && !/^\s/.test(line)) break;
     else if (last !== undefined && wraps(last, line, isProgram)) {
       entries[entries.length - 1] = `${last.replace(/\s*\\$/, "")} ${line.trim()}`;
     } else entries.push(line.replace(BULLET, "").trim().replace(/^\$ /, ""));

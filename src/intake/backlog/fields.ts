@@ -37,10 +37,10 @@ export const BULLET = /^\s*(?:[-*+•–]|\d+[.)])\s+/;
 export const FENCE = /^\s*(?:```|~~~)/;
 
 const HEADER =
-  /^\s*(?:#+\s*|title:\s*)?[*_["]{0,3}issue[-\s_‐-—]?(\d{1,15})\b[*_\]]{0,3}(?:\s*[:.‐-—-]\s*|\s+|$)(.*)$/i;
-const KEYED = /^(?:#+\s*)?([*_`]{0,3})([a-z][a-z _-]{1,24}?)(?:\1\s*[:=：]|\s*:\1)(.*)$/i;
+  /^\s*(?:#+\s*|title:\s*)?[*_["]{0,3}issue[-\s_‐-—]?(\d{1,15})\b[*_\]]{0,3}(?:\s*[:.‐-—-]\s*|\s+|$)(.*)$/is;
+const KEYED = /^(?:#+\s*)?([*_`]{0,3})([a-z][a-z _-]{1,24}?)(?:\1\s*[:=：]|\s*:\1)(.*)$/is;
 const HEADING = /^(?:#+\s*|(?=\*\*))(\**)([a-z][a-z _-]{1,24}?)\1\s*()$/i;
-const TABLE_ROW = /^\|\s*(\**)([a-z][a-z _-]{1,24}?):?\1\s*\|([^|]*)\|?\s*$/i;
+const TABLE_ROW = /^\|\s*(\**)([a-z][a-z _-]{1,24}?):?\1\s*\|([^|]*)\|?$/i;
 
 const indentOf = (line: string) => line.length - line.trimStart().length;
 
@@ -69,7 +69,7 @@ export function layOut(text: string): Layout {
     else if (fence) inCode = !inCode;
     const header = !layout.header && !inCode && (!style || /^(#|title:)/i.test(line)) && HEADER.exec(line);
     if (header) {
-      const title = (header[2] ?? "").replace(/^[*_\s]+|[*_#\s]+$/g, "");
+      const title = (header[2] ?? "").replace(/^[*_\s]+|(?<![*_#\s])[*_#\s]+$/g, "");
       layout.header = { at, id: `ISSUE-${header[1]}`, title };
       current = undefined;
       continue;
@@ -83,7 +83,7 @@ export function layOut(text: string): Layout {
     if (found && key && (level || (shouted && !bulleted))) {
       style ??= { indent: indentOf(line), bulleted };
       layout.fields.push((current = { key, at, lines: [found.rest] }));
-    } else if (found && level && !bulleted && (shouted || current?.lines.join("").trim())) {
+    } else if (found && level && !bulleted && (shouted || current?.lines.some((each) => each.trim()))) {
       const meant = slipOf(found.name);
       if (meant && (shouted || meant !== "TYPE")) layout.slips.push({ at, typed: found.typed, meant });
       current = undefined;

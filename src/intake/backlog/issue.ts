@@ -1,9 +1,11 @@
 import { digest } from "../../core/hash.js";
 import { headline } from "../../core/text.js";
+import { withoutNotes } from "./commands.js";
 import { BULLET, type Field, type Layout, layOut } from "./fields.js";
 
 const STATUSES = ["ready", "blocked", "in_progress", "in_review", "done", "archived"] as const;
 const TYPES = ["afk", "hitl"] as const;
+const COMMANDS_LIMIT = 8000;
 
 export type Status = (typeof STATUSES)[number];
 
@@ -50,7 +52,7 @@ const OPEN_DECISION = new RegExp(
 
 const plain = (text: string) =>
   text
-    .replace(/<!--.*?-->|[*`"'“”‘’[\]]/g, "")
+    .replace(/<!--(?:(?!<!--).)*?-->|[*`"'“”‘’[\]]/g, "")
     .replace(/\s{2,}|\t/g, " ")
     .trim();
 
@@ -96,10 +98,17 @@ function choice<Word extends string>(fields: Field[], words: readonly [Word, ...
   return word ?? words[0];
 }
 
+/** A remark stands in brackets, or follows a colon or a dash after the last id. */
+function withoutRemarks(text: string): string {
+  const bare = text.replace(/\([^()]*\)/g, " ");
+  const last = [...bare.matchAll(/(?:issue-|#)\d/gi)].at(-1)?.index ?? 0;
+  return bare.slice(0, last) + bare.slice(last).replace(/(?::| [-–—#]) .*/s, "");
+}
+
 function blockersOf(field: Field, complain: Complain): Issue["blockers"] {
   if (NOTHING.test(valueOf(field))) return [];
   return valueLines(field).flatMap(({ at, text }) => {
-    const listed = text.replace(/\([^()]*\)|(?::| [-–—#]) (?!.*(?:issue-|#)\d).*/gi, " ");
+    const listed = withoutRemarks(text);
     const ids = /(?:issue[-‐-— _]?|#)?(\d{1,15})\b/gi;
     if (/[^\s,;&+./]/.test(listed.replace(ids, "").replace(/\band\b/gi, ""))) {
       complain(at, `BLOCKERS has "${headline(text)}". Write none, or ids such as ISSUE-007, ISSUE-009.`);
@@ -155,6 +164,11 @@ export function parseIssue(file: string, text: string): { issue?: Issue; problem
   const status = choice(named("STATUS"), STATUSES, complain);
   const type = choice(named("TYPE"), TYPES, complain);
   const blockers = named("BLOCKERS").flatMap((field) => blockersOf(field, complain));
+  const commands = named("COMMANDS").flatMap(({ lines }) =>
+    NOTHING.test(plain(lines.join(" "))) ? [] : withoutNotes(lines),
+  );
+  if (commands.join("\n").length > COMMANDS_LIMIT)
+    complain(named("COMMANDS")[0]?.at ?? 0, `COMMANDS has over ${COMMANDS_LIMIT} characters. Put them in a script.`);
   if (problems.length > 0 || !title) return { problems };
 
   const statusLines = [named("STATUS")[0]?.at, statusLineOf(layout)];
@@ -167,7 +181,7 @@ export function parseIssue(file: string, text: string): { issue?: Issue; problem
     status,
     type,
     blockers,
-    commands: named("COMMANDS").flatMap((field) => (NOTHING.test(plain(field.lines.join(" "))) ? [] : field.lines)),
+    commands,
     unsettled: unsettledIn(fields),
     task: lines
       .filter((_, at) => !statusLines.includes(at))

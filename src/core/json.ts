@@ -13,7 +13,7 @@ export const records = (value: unknown): Json[] => (Array.isArray(value) ? value
 export const string = (value: unknown): string => (typeof value === "string" ? value : "");
 
 export const number = (value: unknown): number | null =>
-  typeof value === "number" && Number.isFinite(value) && value >= 0 ? value : null;
+  typeof value === "number" && value >= 0 && value <= Number.MAX_SAFE_INTEGER ? value : null;
 
 export const sum = (values: unknown[]): number => values.reduce<number>((all, each) => all + (number(each) ?? 0), 0);
 
