@@ -81,13 +81,8 @@ export function runAcceptance(execution: Execution, waivers: Waiver[]): Promise<
   const { repository, stateFolder, title, run, options } = execution.parts;
   const spec = { name: "accept", lane: "code" as const, describe: (branch: string) => branch };
   return runPhase(execution, spec, async (phase: Phase<CommitState>) => {
-    const committed = await commitCandidate(phase, undefined, waivers);
-    const receipt = await storeReceipt(
-      repository,
-      committed,
-      await receiptOf(execution, waivers),
-      await signingKey(stateFolder),
-    );
+    const [committed, key] = await Promise.all([commitCandidate(phase, undefined, waivers), signingKey(stateFolder)]);
+    const receipt = await storeReceipt(repository, committed, await receiptOf(execution, waivers), key);
     const refs = { [`${RECEIPT_REFS}/${committed.commit}`]: receipt, [phase.ref]: committed.commit };
     const earlier = execution.progress.accepted?.branch;
     const own = earlier ?? options.branch;

@@ -10,10 +10,12 @@ export const reachesOut = ({ network, services = [] }: SandboxedCommand): boolea
 /** Gives commands in a network namespace the doors that they were granted. One with no grant pays nothing. */
 export function wired(host: SandboxHost, start: Start): Start {
   const wirings = once(async () => (await import("./network/doors.js")).wiringsOf(host));
-  // A fault here is met again by the command that needs them.
-  if (host.eager) wirings().catch(() => {});
   return async (command) => {
-    if (!reachesOut(command)) return start(command);
+    if (!reachesOut(command)) {
+      // This process is idle while a sandbox is made. A fault here is met again by the command that needs the doors.
+      if (host.eager) setTimeout(() => void wirings().catch(() => {}), 2);
+      return start(command);
+    }
     const wiring = await (await wirings())(command);
     try {
       const process = await start(command, wiring);

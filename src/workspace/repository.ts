@@ -106,6 +106,11 @@ export class Repository {
     return this.#outlines.get(tree, () => outlineOf(this.git, tree));
   }
 
+  /** Starts to read what a workspace of this tree will need. A fault is met again by whoever needs it. */
+  expect(tree: string): void {
+    this.outline(tree).catch(() => {});
+  }
+
   filesIn(folders: [RawPath, string][]): Promise<Listing["files"]> {
     const read = () => filesIn(this.git, folders);
     // Only the usual few are worth remembering.

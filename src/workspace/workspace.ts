@@ -91,7 +91,8 @@ export class Workspace implements Disposable {
       if (kept !== this.current.tree) this.current = await this.repository.save(ref, kept, this.current);
     };
     // What is undone stays in the ref's history, where a person can still find it.
-    const [changes] = await Promise.all([this.repository.changes(since, { commit: "", tree }), keep(tree)]);
+    const compared = this.repository.changes(since, { commit: "", tree }).finally(() => this.repository.expect(tree));
+    const [changes] = await Promise.all([compared, keep(tree)]);
     const undone = changes.filter(({ path }) => !allowed(path));
     if (undone.length > 0) await keep(await checkout.undo(undone));
     this.slot.record({ run: state.run, touched: [...(state.touched ?? []), ...touched] });

@@ -6,7 +6,7 @@ import { grantBudget } from "../../factory/cost.js";
 import { cancel as cancelRun, latestUnfinished, planRetry, takeOver } from "../../factory/continue.js";
 import { actorFor } from "../../factory/decide.js";
 import { resultOf } from "../../factory/results.js";
-import { checkTask, type Order, plan, TASK_LIMIT } from "../../factory/submit.js";
+import { checkTask, type Order, plan, type PlanRequest, TASK_LIMIT } from "../../factory/submit.js";
 import { findRun } from "../../ledger/runs.js";
 import { endingLines } from "../ending.js";
 import { badUsage, wholeNumber } from "../flags.js";
@@ -38,6 +38,17 @@ interface RunFlags {
   rehearse?: boolean;
 }
 
+async function prepare(session: Session, baseRef: string, request: PlanRequest) {
+  const repository = await session.repository();
+  const [base, actor, factory] = await Promise.all([
+    repository.resolve(baseRef),
+    repository.identity(),
+    session.factory(),
+  ]);
+  repository.expect(base.tree);
+  return { base, actor, factory, planned: await plan(factory, repository, request) };
+}
+
 export async function run(session: Session, [typed]: [string?], flags: RunFlags): Promise<number> {
   const { file, workflow = "change", base: baseRef = "HEAD", allow = [] } = flags;
   if (typed !== undefined && file !== undefined) throw badUsage("Give a task or --file, not both.");
@@ -47,13 +58,10 @@ export async function run(session: Session, [typed]: [string?], flags: RunFlags)
   const task = file === undefined ? (typed ?? "") : await readTask(session, file);
   if (!issue) checkTask(task);
   const repository = await session.repository();
-  const [base, dirty, actor, factory] = await Promise.all([
-    repository.resolve(baseRef),
+  const [dirty, { base, actor, factory, planned }] = await Promise.all([
     repository.hasUncommittedWork(),
-    repository.identity(),
-    session.factory(),
+    prepare(session, baseRef, { workflow, rehearse: flags.rehearse }),
   ]);
-  const planned = await plan(factory, repository, { workflow, rehearse: flags.rehearse });
   if (dirty) planned.notes.push("your uncommitted work is not in this run's base, and is left as it is");
   const order: Order = issue
     ? await (await import("../../factory/delivery/from-issue.js")).orderOfIssue(factory, repository, issue, flags.base)

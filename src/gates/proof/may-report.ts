@@ -6,7 +6,7 @@ import type { Snapshot } from "../../workspace/trees.js";
 
 /** Programs that start no test runner. Anything else might. */
 const INERT = new Set(
-  `: [ [[ ]] } true false exit set test fi done esac echo printf cat grep cmp diff sleep ls wc sort head tail tr cut mkdir touch
+  `: [ [[ ]] } true false exit set test for fi done esac echo printf cat grep cmp diff sleep ls wc sort head tail tr cut mkdir touch
   rm cp mv tsc vue-tsc eslint oxlint biome prettier stylelint ruff mypy pyright flake8 pylint black gofmt shellcheck`.split(
     /\s+/,
   ),
