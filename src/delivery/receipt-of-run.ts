@@ -1,6 +1,7 @@
 import type { Waiver } from "../core/waivers.js";
 import type { Receipt } from "../gates/receipt/receipt.js";
 import { costsOfRuns, NO_COST } from "../ledger/calls.js";
+import { unconfined } from "../phases/adapters.js";
 import type { Execution } from "../phases/execution.js";
 
 const GUARDS = ["write boundary", "protected paths", "test reading", "secrets"];
@@ -37,7 +38,7 @@ export async function receiptOf({ parts, progress }: Execution, waivers: Waiver[
       ...(inspection?.missing ?? []),
       ...unrun.map(({ name }) => `The workflow did not run the check "${name}"`),
       ...(review?.cut ?? [unreviewed]),
-      ...(options.adapters && !options.adapters.sandboxed ? ["Adapters ran outside the sandbox"] : []),
+      ...(unconfined(options.adapters).length > 0 ? ["Adapters ran outside the sandbox"] : []),
       ...(sandbox.type === "none" ? ["There was no sandbox, so agents could reach whatever the user can"] : []),
     ],
   });

@@ -18,6 +18,7 @@ export const NIGHT: CommandSpec[] = [
       "--checker <program>": "an AFK adapter in place of the issue's commands",
       "--reviewer <program>": "an AFK adapter in place of the judges",
       "--sandbox-adapters": "run the adapters in the sandbox, without your environment or network",
+      "--no-sandbox-adapters": "run them all outside it, even a checker of the code that jidoka's builder wrote",
     },
     examples: ["backlog issues --dry-run", "backlog issues --parallel 4 --until 07:00 --into night"],
     load: async () => (await import("../actions/backlog.js")).backlog,

@@ -9,6 +9,7 @@ import { clip, headline } from "../../core/text.js";
 import { gates } from "../../gates/claims.js";
 import { faultInChecks, faultInReview } from "../../intake/backlog/adapter-output.js";
 import { withStatus } from "../../intake/backlog/status.js";
+import { isConfined } from "../../phases/adapters.js";
 import type { Adapters, Execution } from "../../phases/execution.js";
 import { type Phase, runPhase } from "../../phases/phase.js";
 import { describeInput } from "../../phases/prompt.js";
@@ -78,11 +79,12 @@ async function launch(phase: Phase, workspace: Workspace, stage: Stage, adapters
   const program = adapters[STAGES[stage].name] ?? "";
   const folder = await layOut(phase, stage, adapters, prior);
   const host = { env: repository.env, stateFolder, hide: [] };
-  const sandbox = adapters.sandboxed ? parts.sandbox : await openSandbox({ type: "none", read: [] }, host);
+  const confined = isConfined(adapters, STAGES[stage].name);
+  const sandbox = confined ? parts.sandbox : await openSandbox({ type: "none", read: [] }, host);
   const seen = sandbox.pathOf("artifacts", folder);
   const files = STAGES[stage].files.map((file) => join(seen, ATTEMPT_FILES[file]));
   const argv = [program, stage, ...files, String(scope.attempt), ...(stage === "implement" ? [prior ?? ""] : [])];
-  const callers = Object.entries(adapters.sandboxed ? {} : repository.env).map(([name, value]) => [name, value ?? ""]);
+  const callers = Object.entries(confined ? {} : repository.env).map(([name, value]) => [name, value ?? ""]);
   const result = await runShell(
     { ...parts, sandbox, places: workspace.places, read: [...workspace.read, ...(prior ? [prior] : [])] },
     {
@@ -113,7 +115,7 @@ function runStage(
     const prior = feedback && priorEvidence(attemptFolder(execution.folder, attempt - 1), feedback);
     if (phase.resumed && writes) await workspaces.pool.salvage(phase.ref);
     const start = (phase.resumed && writes && (await repository.find(phase.ref))) || phase.input;
-    using workspace = await workspaceFor(phase, start, options.base, !adapters.sandboxed);
+    using workspace = await workspaceFor(phase, start, options.base, !isConfined(adapters, name));
     await runHousekeeping(phase, workspace, "prepare");
     if (writes) workspace.guard(phase.ref);
     const findings: Report["findings"] = [];

@@ -4,6 +4,7 @@ import { summarise } from "../../core/report.js";
 import { combine, type Merge, missingFrom } from "../../delivery/combine.js";
 import { type Commands, commandsIn } from "../../intake/backlog/commands.js";
 import type { Issue } from "../../intake/backlog/issue.js";
+import { unconfined } from "../../phases/adapters.js";
 import type { RunRow } from "../../ledger/runs.js";
 import { findProgram } from "../../system/files.js";
 import type { Repository } from "../../workspace/repository.js";
@@ -72,9 +73,10 @@ export class Shift {
     });
     for (const note of shift.plan.notes) options.say(note);
     if (dirty) options.say("your uncommitted work is not in the base, and is left as it is");
-    if (options.adapters && !options.adapters.sandboxed) {
-      options.say("adapters: they run outside the sandbox, with your environment; --sandbox-adapters confines them");
-    }
+    const loose = unconfined(options.adapters).join(", ");
+    if (loose) options.say(`outside the sandbox, with your environment: ${loose}; --sandbox-adapters confines them`);
+    if (options.adapters?.checker && options.adapters.sandboxed === undefined && !options.adapters.implementer)
+      options.say("the checker runs a builder's code, so it is in the sandbox; --no-sandbox-adapters lets it out");
 
     const failures = await shift.#failuresOn(base).catch((error: unknown) => {
       const cannotRun = error instanceof JidokaError && ["check_cannot_start", "setup_failed"].includes(error.code);
