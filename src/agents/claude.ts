@@ -7,7 +7,7 @@ import type { Exit, Invocation, Reader, Request, Translator } from "./translator
 const SETTINGS = ".jidoka/claude-settings.json";
 const MCP = ".jidoka/claude-mcp.json";
 
-function invoke({ prompt, role, conversation, paths, hook }: Request): Invocation {
+function invoke({ prompt, role, conversation, paths, hook, usdLeft }: Request): Invocation {
   const files: Record<string, string> = {};
   if (hook) {
     const PreToolUse = [
@@ -24,6 +24,8 @@ function invoke({ prompt, role, conversation, paths, hook }: Request): Invocatio
       ...["--permission-mode", "bypassPermissions", conversation.resume ? "--resume" : "--session-id", conversation.id],
       ...option("--model", role.model),
       ...option("--effort", role.thinking === "off" || role.thinking === "minimal" ? "low" : role.thinking),
+      // It reports dollars only as a call ends, so only it can stop in time. Rounded up, so that the budget is then spent.
+      ...option("--max-budget-usd", usdLeft === undefined ? undefined : (usdLeft + 1e-6).toFixed(6)),
       // A search runs at the vendor, beyond the sandbox's network.
       ...(role.tools ? option("--tools", role.tools.join(",")) : ["--disallowedTools=WebSearch"]),
       ...role.extensions.flatMap((path) => ["--plugin-dir", path]),
@@ -155,6 +157,7 @@ class ClaudeReader implements Reader {
     const errors = Array.isArray(result.errors) ? result.errors.map(string).join("\n") : "";
     const message = string(result.result) || errors || `Claude Code stopped: ${reason || string(result.subtype)}.`;
     if (errors.startsWith("No conversation found")) return unknownConversation(message);
+    if (result.subtype === "error_max_budget_usd") return { kind: "interrupted", message };
     if (reason === "prompt_too_long") return { kind: "context-full", message };
     // Only after an API error is the text the CLI's own.
     if (reason && reason !== "api_error")

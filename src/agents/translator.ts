@@ -12,6 +12,8 @@ export interface Request {
   paths: { workspace: string; home: string; artifacts: string };
   /** The user's endpoint settings, in the CLI's own format. */
   settings: Json;
+  /** The dollars after which a CLI that prices its own requests is to stop. */
+  usdLeft?: number;
   /** The pre-tool hook, if this call needs one: a shell command, and the folder of assets/hooks. */
   hook?: { command: string; folder: string };
 }

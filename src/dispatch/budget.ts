@@ -46,6 +46,13 @@ export const overspent = (budgets: Budget[], spending: Spending, wanted?: Amount
     ({ span, counts, most }) => spending[span].spent[counts] >= most && (counts !== "billed" || wanted?.billed !== 0),
   );
 
+/** The dollars that one more call may use. Undefined if no limit binds it. */
+export function dollarsLeft(budgets: Budget[], spending: Spending, billed: boolean): number | undefined {
+  const binding = budgets.filter(({ unit, counts }) => unit === "usd" && (billed || counts !== "billed"));
+  const left = binding.map(({ span, counts, most }) => most - spending[span].spent[counts]);
+  return left.length > 0 ? Math.min(...left) : undefined;
+}
+
 /** Near a limit, calls go one at a time, so that together they pass it by no more than one call does. */
 export const crowded = (budgets: Budget[], spending: Spending, wanted: Amounts): boolean =>
   budgets.some(({ span, counts, most }) => {

@@ -38,6 +38,8 @@ export interface AgentCall {
   /** The CLI's output is appended here, redacted and bounded. */
   logFile: string;
   limits: { totalMs: number; idleMs: number };
+  /** What the dollar budgets leave for this call. */
+  usdLeft?: number;
   signal: AbortSignal;
   /** Hears each event, already redacted. */
   onEvent: (event: AgentEvent) => void;

@@ -13,7 +13,7 @@ const EVENTS_KEPT = 500;
 
 export interface CallRequest<State> {
   provider: string;
-  call: Omit<AgentCall, "sandbox" | "limits" | "signal" | "onEvent">;
+  call: Omit<AgentCall, "sandbox" | "limits" | "usdLeft" | "signal" | "onEvent">;
   /** Recorded before the agent starts. */
   before: Partial<State>;
   /** Recorded with the call's cost. */
@@ -88,7 +88,7 @@ export async function callAgent<State>(phase: Phase<State>, request: CallRequest
   };
   const limits = { totalMs: config.limits.agentTimeout, idleMs: config.limits.idleTimeout };
   const signal = AbortSignal.any([phase.execution.parts.signal, overspending.signal]);
-  const outcome = await provider.call({ ...call, sandbox, limits, signal, onEvent });
+  const outcome = await provider.call({ ...call, sandbox, limits, usdLeft: budget.usdLeft, signal, onEvent });
   await recording;
 
   const { kind } = outcome.ending;
@@ -97,5 +97,8 @@ export async function callAgent<State>(phase: Phase<State>, request: CallRequest
     if (kind === "answered") await liftPauses(ledger, ["login"], account);
   });
   if (kind === "interrupted" && overspending.signal.aborted) throw overspending.signal.reason as Halt;
+  // The CLI may have stopped itself at `usdLeft`.
+  const spent = kind === "interrupted" && !signal.aborted && (await budget.spent(phase.execution.parts.ledger));
+  if (spent) throw spent;
   return outcome;
 }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Insertable } from "kysely";
-import { type Amounts, budgetsOf, crowded, describeSpent, overspent } from "../dispatch/budget.js";
+import { type Amounts, budgetsOf, crowded, describeSpent, dollarsLeft, overspent } from "../dispatch/budget.js";
 import { expectedOf, grantOf, spendingOf } from "../dispatch/budget-store.js";
 import { takeTurnsOn } from "../ledger/shared.js";
 import type { Ledger, Tables } from "../ledger/tables.js";
@@ -15,6 +15,8 @@ type NewCall = Omit<Insertable<Tables["calls"]>, "reserved_usd" | "reserved_toke
 /** One call's dealings with the budgets. */
 export class CallBudget<State> {
   #wanted: Amounts | undefined;
+  /** As it stood when the call was reserved. */
+  usdLeft: number | undefined;
 
   constructor(private readonly phase: Phase<State>) {}
 
@@ -35,6 +37,7 @@ export class CallBudget<State> {
     const earlier = phase.state;
     const decide = async (from: Ledger): Promise<Next> => {
       const { budgets, spending, halt } = await this.#standing(from);
+      this.usdLeft = dollarsLeft(budgets, spending, Boolean(call.billed));
       return halt ?? (crowded(budgets, spending, wanted) ? "wait" : "call");
     };
     for (;;) {

@@ -88,6 +88,24 @@ describe.each(["claude", "codex", "pi"])("%s", (type) => {
   });
 });
 
+test("claude stops itself at a dollar budget, and a raise buys only what it adds", async () => {
+  using model = await modelServer({ steps: [() => ({ ...EDIT, context: 100_000 })] });
+  await using factory = withCli("claude", model, { limits: { usdPerRun: 1, agentTimeout: "90s" } });
+  const first = await factory.run();
+  const each = first.cost.usd / model.requests.length;
+  const second = await factory.jidoka("resume", "--budget", "2");
+  for (const [{ cost, ...result }, most] of [
+    [first, 1],
+    [second, 2],
+  ]) {
+    expect(result, result.stderr).toMatchObject({ status: "blocked", limit: "budget" });
+    expect(cost.usd).toBeGreaterThanOrEqual(most);
+    expect(cost.usd).toBeLessThan(most + each * 1.01);
+  }
+  model.script({ steps: [BUILT] });
+  expect(await factory.jidoka("resume", "--budget", "3")).toMatchObject({ status: "accepted" });
+});
+
 test.each(["claude", "codex"])("%s leaves its reserve alone, and the report shows the window", async (type) => {
   using model = await modelServer({ steps: [EDIT, { ...BUILT, window: 0.9 }] });
   await using factory = withCli(type, model, { provider: { reserve: 0.2 }, judges: true });
