@@ -7,6 +7,7 @@ import { digest } from "../core/hash.js";
 import { needsPerson, type Result } from "../core/result.js";
 import { clip } from "../core/text.js";
 import { getFact, setFact } from "../ledger/store.js";
+import { fetchOutside } from "../system/http.js";
 import type { Factory } from "./factory.js";
 import { resultsOf } from "./results.js";
 
@@ -26,7 +27,7 @@ type Send = (target: string, notice: ReturnType<typeof noticeOf>, env: NodeJS.Pr
 
 const CHANNELS: Record<"webhook" | "command", Send> = {
   async webhook(url, notice) {
-    const response = await fetch(url, {
+    const response = await fetchOutside(url, {
       method: "POST",
       headers: { "content-type": "application/json" },
       body: JSON.stringify(notice),

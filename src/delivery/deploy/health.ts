@@ -1,5 +1,6 @@
 import { messageOf } from "../../core/errors.js";
 import { clip } from "../../core/text.js";
+import { fetchOutside } from "../../system/http.js";
 import type { Repository } from "../../workspace/repository.js";
 
 const PROBE_TIMEOUT_MS = 10_000;
@@ -14,7 +15,10 @@ export interface Health {
 
 export async function probe(url: string): Promise<Health> {
   try {
-    const reply = await fetch(url, { signal: AbortSignal.timeout(PROBE_TIMEOUT_MS), headers: { connection: "close" } });
+    const reply = await fetchOutside(url, {
+      signal: AbortSignal.timeout(PROBE_TIMEOUT_MS),
+      headers: { connection: "close" },
+    });
     let body = "";
     for await (const text of reply.body?.pipeThrough(new TextDecoderStream()) ?? [])
       if ((body += text).length > BODY_LIMIT) break;

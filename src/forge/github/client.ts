@@ -5,6 +5,7 @@ import { throttling } from "@octokit/plugin-throttling";
 import { JidokaError, messageOf } from "../../core/errors.js";
 import type { Redactor } from "../../core/redact.js";
 import { headline } from "../../core/text.js";
+import { fetchOutside } from "../../system/http.js";
 import type { Address } from "../address.js";
 import type { Credentials } from "../credentials.js";
 import { ForgeUnavailable } from "../forge.js";
@@ -64,7 +65,7 @@ function octokitFor({ api, hosted }: Address, auth: object): Octokit & { paginat
     ...auth,
     request: {
       fetch: (url: string, init: RequestInit) =>
-        fetch(url, { ...init, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) }),
+        fetchOutside(url, { ...init, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) }),
     },
     retry: { retries: 1, doNotRetry: NOT_RETRIED },
     // It spaces out writes, as GitHub's own service asks. A limit that is hit parks the run, and is not slept through.
