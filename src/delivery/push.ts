@@ -55,7 +55,10 @@ export async function runPush(execution: Execution): Promise<{ branch: string; c
     if (!(await isThere())) {
       const state = pull && (await forge.pull(pull.number)).state;
       if (pull && state !== "open") throw endedByHand(`Pull request #${pull.number} was ${state} before this push.`);
-      const push = () => remote.push(`${commit}:${ref}`, `+${receiptRef}:${receiptRef}`);
+      const push = async () => {
+        await remote.uploadLargeFiles(commit);
+        await remote.push(`${commit}:${ref}`, `+${receiptRef}:${receiptRef}`);
+      };
       const refusal = await act(phase, `Pushing to ${branch}`, push).catch((error: unknown) => error);
       // Git's own word is not taken: the reply may be lost, or a person may have been quicker.
       if (!(await isThere()))

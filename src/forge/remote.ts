@@ -1,3 +1,5 @@
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
 import { JidokaError } from "../core/errors.js";
 import { clip } from "../core/text.js";
 import { GitError } from "../workspace/git.js";
@@ -46,6 +48,14 @@ export class Remote {
     if (commit) return this.fetch(commit);
     const next = "Push that branch, or start again from another base.";
     throw new JidokaError("no_target", { message: `The remote has no branch ${branch}.`, next });
+  }
+
+  /** What git's pre-push hook would do, which never runs here: without it the remote gets pointers to nothing. */
+  async uploadLargeFiles(commit: string): Promise<void> {
+    const { commonDir, settings } = this.repository;
+    const store = join(commonDir, "lfs/objects");
+    const inUse = settings.has("filter.lfs.clean") && existsSync(store) && readdirSync(store).length > 0;
+    if (inUse) await this.#git(["lfs", "push"], commit);
   }
 
   /** All of the refspecs or none. */

@@ -117,13 +117,14 @@ function localTarget(repository: Repository, name: string): Target {
 function remoteTarget(repository: Repository, remote: string, branch: string): Target {
   const [name, ref] = [`${remote}/${branch}`, `refs/heads/${branch}`];
   const reader = new Remote(repository, { gitUrl: remote, gitEnvironment: async () => ({}) });
-  const tip = () =>
-    reader.tip(branch).catch((error: unknown) => {
-      if (!(error instanceof ForgeUnavailable)) throw error;
-      const next = "Land again when it can be reached.";
-      throw new JidokaError("remote_unavailable", { message: `${remote}: ${error.message}`, kept: KEPT, next });
-    });
-  const advance = swapping(repository, { name, tip }, (from, to, receipts) => {
+  const unavailable = (error: unknown) => {
+    if (!(error instanceof ForgeUnavailable)) throw error;
+    const next = "Land again when it can be reached.";
+    throw new JidokaError("remote_unavailable", { message: `${remote}: ${error.message}`, kept: KEPT, next });
+  };
+  const tip = () => reader.tip(branch).catch(unavailable);
+  const advance = swapping(repository, { name, tip }, async (from, to, receipts) => {
+    await reader.uploadLargeFiles(to.commit).catch(unavailable);
     const refspecs = [`${to.commit}:${ref}`, ...receipts.map((each) => `${each}:${each}`)];
     return repository.git.text([...pushFrom(ref, from), "--atomic", "--", remote, ...refspecs]);
   });
