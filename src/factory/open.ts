@@ -10,6 +10,7 @@ import { Git } from "../workspace/git.js";
 import { mirror } from "../workspace/mirror.js";
 import { Repository } from "../workspace/repository.js";
 import type { Snapshot } from "../workspace/trees.js";
+import { relocateVirtualenvs } from "../workspace/virtualenvs.js";
 import { SetupFailed, Workspaces } from "../workspace/workspaces.js";
 import { equip } from "./equipment.js";
 import { definitionOf, optionsOf } from "./execute.js";
@@ -63,6 +64,8 @@ export async function openRun(factory: Factory, run: RunRow, signal: AbortSignal
   await mirror(workspace.path, path, entries, new Map());
   const git = new Git(path, env);
   await git.text(["read-tree", "HEAD"]);
+  const untracked = await git.fields(["ls-files", "-zo", "--directory"]);
+  relocateVirtualenvs(path, untracked, equipment.sandbox.pathOf("workspace", workspace.path));
   const extras = await git.fields(["ls-files", "-zo", "--exclude-standard", "--directory"]);
   writeAtomically(recordOf(path), JSON.stringify(extras));
   return opened;
