@@ -1,9 +1,10 @@
-import { needsPerson, UNFINISHED } from "../core/result.js";
+import { needsPerson, type Result, UNFINISHED } from "../core/result.js";
 import { pausesOn, windowsOf } from "../dispatch/quota-store.js";
 import type { RunRow } from "../ledger/runs.js";
 import { serverRuns } from "./background.js";
 import { breakdown } from "./cost.js";
 import type { Factory } from "./factory.js";
+import { GATES_ON_TARGET } from "./judging-workflows.js";
 import { awaitingReview, queuePause, standingsOf } from "./queue.js";
 import { resultsOf } from "./results.js";
 import { failedSchedules } from "./schedules.js";
@@ -50,12 +51,16 @@ export async function morningReport(factory: Factory, since: number) {
     .orderBy("seq")
     .execute();
   const latest = (await placed(factory, rows)).filter(({ run }) => !moving.has(run));
+  const entries = factory.ledger.selectFrom("landings").select("trial");
+  const held = new Set((await entries.where("state", "=", "held").execute()).map(({ trial }) => trial));
+  // A red batch is a step in the merge queue's search. It is news only while a change is held for it.
+  const isNews = ({ run, workflow }: Result) => workflow !== GATES_ON_TARGET.name || held.has(run);
   const unmerged = new Set((await awaitingReview(factory)).map(({ id }) => id));
   return {
     since: new Date(since).toISOString(),
     needsYou: latest.filter((result) => needsPerson(result) || result.status === "interrupted"),
     ready: latest.filter(({ run, status, branch }) => status === "accepted" && (!branch || unmerged.has(run))),
-    failed: latest.filter(({ status }) => status === "rejected"),
+    failed: latest.filter((result) => result.status === "rejected" && isNews(result)),
     failedSchedules: await failedSchedules(factory),
     queue,
     cost: await breakdown(factory, { since }),

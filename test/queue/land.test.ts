@@ -15,6 +15,8 @@ test("two changes that pass alone and fail together never both land, and the lat
   expect(factory.git("rev-parse", changes[1].branch)).toBe(changes[1].commit);
   expect(next).toEqual([`jidoka revise ${result.run} "…"`, `jidoka land ${result.work} --into main`]);
 
+  expect((await factory.jidoka("report")).failed).toMatchObject([{ run: result.run }]);
+
   expect(await factory.jidoka("revise", result.run, "MEND: mv right middle")).toMatchObject({ status: "accepted" });
   factory.executions();
   expect(await factory.land([{ run: result.work }])).toMatchObject({ code: 0, states: ["landed"] });
@@ -34,7 +36,7 @@ test("a conflict goes to a builder after the rest have landed, and a change's wa
   expect(landing, landing.stderr).toMatchObject({ code: 0, states: ["landed", "landed", "landed"] });
   expect(readFileSync(join(factory.repo, "value.txt"), "utf8")).toBe("one\ntwo\n");
   const [, batch, resolved, ...more] = factory.tipsOf("main");
-  expect(more).toEqual([]);
+  expect([more, factory.git("branch", "--list", "jidoka/land-*")]).toEqual([[], ""]);
   expect((await factory.jidoka("verify", batch)).receipt.waivers).toMatchObject([{ reason: "--allow check.sh" }]);
   expect((await factory.jidoka("verify", resolved)).receipt).toMatchObject({
     verified: { checks: [{ status: "passed" }] },

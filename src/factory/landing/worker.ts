@@ -45,14 +45,17 @@ export class Worker {
     return missing.filter(isOpen);
   }
 
-  async #land(members: Entry[], { base, parts }: Batch, checked: Snapshot, trial: string | null): Promise<void> {
-    const { target, entries, say } = this.parts;
+  async #land(members: Entry[], { base, parts }: Batch, checked: Snapshot, by?: Result): Promise<void> {
+    const { repository, target, entries, say } = this.parts;
     const commits = new Set([checked, ...parts].map(({ commit }) => commit));
     const receipts = [...commits].map((commit) => `${RECEIPT_REFS}/${commit}`);
     if (await target.advance(base, checked, receipts)) {
       this.#moves = 0;
       say(`${target.name} is at ${checked.commit.slice(0, 12)}, with ${plural(members.length, "more change")}.`);
-      await entries.move(members, { state: "landed", landed_as: checked.commit, trial });
+      await entries.move(members, { state: "landed", landed_as: checked.commit, trial: by?.run ?? null });
+      // Nobody asked for the trial's branch, and the target now has its commit.
+      if (by?.branch && (await repository.find(`refs/heads/${by.branch}`))?.commit === checked.commit)
+        await repository.git.maybe(["branch", "--delete", "--force", by.branch]);
       // A change that was held may have come along inside its revision.
       return void (await this.#inLine(checked));
     }
@@ -87,7 +90,7 @@ export class Worker {
   async #try(members: Entry[], batch: Batch): Promise<void> {
     const { repository, entries, target } = this.parts;
     const result = await this.#gate(members, batch);
-    if (!result) return this.#land(members, batch, batch.committed, null);
+    if (!result) return this.#land(members, batch, batch.committed);
     const { status, error, branch, commit } = result;
     // Only a conflict calls agents, so only there may one change wait for them while the rest go on.
     if (!batch.conflict && (error ?? status === "interrupted"))
@@ -98,7 +101,7 @@ export class Worker {
     // A base that is red by itself, or a person's cancel, is no fault of one change: a search would find nothing.
     const searching = status === "rejected" && blamed === undefined;
     this.#suspects = green || searching ? suspects : [];
-    if (green) return this.#land(members, batch, await repository.resolve(commit), result.run);
+    if (green) return this.#land(members, batch, await repository.resolve(commit), result);
     if (searching) return entries.move(members, { state: "waiting" });
     // What has come since may be the repair. A builder's failure is not paid for twice unasked.
     const outdated = !batch.conflict && status !== "cancelled" && (await target.tip()).commit !== batch.base.commit;

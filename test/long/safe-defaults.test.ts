@@ -1,0 +1,63 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { testBacklog } from "../backlog/support.js";
+import { accepted } from "../line/support.js";
+import { queueFactory } from "../queue/support.js";
+import { testFactory } from "../support/factory.js";
+import { writeFiles } from "../support/scratch.js";
+
+test.each([
+  [[], false],
+  [["--no-sandbox-adapters"], true],
+])("with the flags %j, whether a checker lets a builder's code out of the sandbox is %s", async (flags, escapes) => {
+  await using night = testBacklog({ 1: {} });
+  const mark = join(night.home, "escaped");
+  night.setAgents({ builder: `echo 'touch ${mark}' > mine.sh; built` });
+  const checker = `#!/bin/sh\nsh "$JIDOKA_WORKSPACE/mine.sh"; echo '{"allPassed":true}' > "$4"\n`;
+  writeFiles(night.root, { "tools/checker": checker });
+  const { stop, issues } = await night.backlog("--checker", join(night.root, "tools/checker"), ...flags);
+  expect([stop, existsSync(mark)]).toEqual(["all_done", escapes]);
+  const { receipt } = await night.jidoka("verify", issues[0].result.branch);
+  expect(receipt.missing.includes("Adapters ran outside the sandbox")).toBe(escapes);
+});
+
+test("a large file's content goes to the remote with its pointer", async () => {
+  await using it = testFactory({ agents: { builder: "echo large > new.bin; built" } });
+  const remote = join(it.root, "remote.git");
+  it.git("lfs", "install", "--local");
+  it.commit({ ".gitattributes": "*.bin filter=lfs -text\n" });
+  it.git("init", "-q", "--bare", "-b", "main", remote);
+  it.git("remote", "add", "origin", `file://${remote}`);
+  it.git("push", "-q", "origin", "main");
+  const { run } = accepted(await it.run());
+  expect(await it.jidoka("land", run, "--into", "origin/main")).toMatchObject({ code: 0 });
+  const [, oid] = /sha256:(\w+)/.exec(it.git("-C", remote, "show", "main:new.bin"));
+  expect(readFileSync(join(remote, "lfs/objects", oid.slice(0, 2), oid.slice(2, 4), oid), "utf8")).toBe("large\n");
+});
+
+test("the morning page shows the change that is held, and not the search that found it", async () => {
+  await using it = queueFactory();
+  const changes = [await it.change("touch left"), await it.change("touch other"), await it.change("touch right")];
+  const landing = await it.land(changes);
+  expect(landing.states).toEqual(["landed", "landed", "held"]);
+  expect((await it.jidoka("status")).runs.filter(({ status }) => status === "rejected").length).toBeGreaterThan(1);
+  expect((await it.jidoka("report")).failed.map(({ run }) => run)).toEqual([landing.changes[2].trial]);
+});
+
+test("an opened worktree's virtualenv runs that worktree's code, and no link in it is written through", async () => {
+  await using it = testFactory({ agents: { builder: "echo 'def main(): print(2)' > src/mine.py; built" } });
+  writeFiles(it.home, { "notes/tool": "/workspace/kept\n" });
+  const pip = ".venv/bin/pip install --no-index --find-links /usr/share/python-wheels";
+  const links = `ln -s ${it.home}/notes/tool .venv/bin/tool && mkdir env && touch env/pyvenv.cfg && ln -s ${it.home}/notes env/bin`;
+  it.commit({
+    ".gitignore": ".venv\nenv\n*.egg-info\n__pycache__\n",
+    "pyproject.toml": '[project]\nname = "mine"\nversion = "1"\nscripts = { mine = "mine:main" }\n',
+    "src/mine.py": "def main(): print(1)\n",
+    ".jidoka/config.yaml": it.configText({ setup: `/usr/bin/python3 -m venv .venv && ${pip} -e . && ${links}` }),
+  });
+  const { path } = await it.jidoka("open", accepted(await it.run()).run);
+  expect(execFileSync(join(path, ".venv/bin/mine"), { env: it.env, encoding: "utf8" })).toBe("2\n");
+  expect(readFileSync(join(it.home, "notes/tool"), "utf8")).toBe("/workspace/kept\n");
+});
