@@ -29,7 +29,11 @@ export function findCli(type: CliType, { name, settings, env }: Owner, repositor
   const path = find(settings.bin ?? program, env, repository);
   if (path) return path;
   if (settings.bin) throw missing(`${settings.bin} is not a program.`, `Mend providers.${name}.bin.`);
-  throw missing(`${title} is not installed: there is no \`${program}\` on PATH.`, `Install it with: ${install}`);
+  const others = Object.values(SUPPORT).flatMap((each) => (each.run && each.program !== program ? each.program : []));
+  throw missing(
+    `${title} is not installed: there is no \`${program}\` on PATH.`,
+    `Install it with: ${install}\nJidoka also drives ${others.join(", ")}, and any program as a \`command\` provider.`,
+  );
 }
 
 function isShellScript(path: string): boolean {

@@ -93,6 +93,9 @@ export async function init(repository: Repository, force: boolean): Promise<Sugg
   return { ...suggestion, files };
 }
 
+/** A command's options are the user's to choose. */
+const gistOf = (command: string) => command.replace(/ -\S+|[()]/g, "");
+
 async function configDrift(repository: Repository): Promise<string[]> {
   const read = readCheckout(repository);
   const text = await read(CONFIG_FILE);
@@ -100,9 +103,9 @@ async function configDrift(repository: Repository): Promise<string[]> {
   try {
     const [{ config }, { setup, tests }] = await Promise.all([configOf(repository, repository), suggestCommands(read)]);
     // A command that is commented out has been seen and declined.
-    const used = [text, config.setup, ...config.checks.map(({ run }) => run)].join("\n");
+    const used = gistOf([text, config.setup, ...config.checks.map(({ run }) => run)].join("\n"));
     return [...(setup?.split(" && ") ?? []), ...Object.values(tests)]
-      .filter((command) => !used.includes(command))
+      .filter((command) => !used.includes(gistOf(command)))
       .map((command) => `The repository evidently uses "${command}", and ${CONFIG_FILE} does not mention it.`);
   } catch (error) {
     if (error instanceof JidokaError) return [explain(error)];

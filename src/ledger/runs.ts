@@ -32,8 +32,23 @@ async function idsStartingWith(ledger: Ledger, table: "runs" | "works", prefix: 
   return rows.map(({ id }) => id).filter((id) => id.startsWith(prefix));
 }
 
-/** A run by a unique prefix of its id, or the latest run of the work that the prefix names. */
+/** Branches of one name may be in several repositories, or have been made again. */
+async function runOfBranch(ledger: Ledger, branch: string): Promise<RunRow | undefined> {
+  const runs = await ledger
+    .selectFrom("runs")
+    .selectAll()
+    .where("branch", "=", branch)
+    .orderBy("seq", "desc")
+    .execute();
+  if (runs.every(({ work }) => work === runs[0]?.work)) return runs[0];
+  const message = `Several runs have made a branch ${branch}: ${runs.map(({ id }) => id).join(", ")}.`;
+  throw new JidokaError("ambiguous_id", { message, next: "Name one by its id." });
+}
+
+/** A run by a unique prefix of its id or by its branch, or the latest run of the work that the prefix names. */
 export async function findRun(ledger: Ledger, typed: string): Promise<RunRow> {
+  const byBranch = typed.includes("/") && (await runOfBranch(ledger, typed.trim()));
+  if (byBranch) return byBranch;
   const prefix = typed.trim().toLowerCase();
   const runs = prefix ? await idsStartingWith(ledger, "runs", prefix) : [];
   const ids = runs.length > 0 || !prefix ? runs : await idsStartingWith(ledger, "works", prefix);

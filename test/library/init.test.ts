@@ -75,6 +75,8 @@ test("init keeps what exists unless forced, and --check reports drift without ch
   expect(read(CONFIG)).toContain("# mine");
   await factory.jidoka("init", "--force");
   expect(read(CONFIG)).toContain("go: go test");
+  factory.write({ [CONFIG]: read(CONFIG).replace("go test", "go test -race") });
+  expect((await factory.jidoka("init", "--check")).drift).toEqual([]);
 });
 
 test("an ejected prompt is the one that is sent, and an edited copy is not replaced", async () => {

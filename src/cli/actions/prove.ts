@@ -7,7 +7,9 @@ import { configOf } from "../../factory/submit.js";
 import { renderReceipt } from "../../gates/receipt/markdown.js";
 import { verifyReceipt } from "../../gates/receipt/receipt.js";
 import { keyLine, parsePublicKey, publicKeyFile, signingKey } from "../../gates/receipt/signing.js";
+import { findRun } from "../../ledger/runs.js";
 import { readText } from "../../system/files.js";
+import type { Snapshot } from "../../workspace/trees.js";
 import { badUsage } from "../flags.js";
 import { carryOut, conclude } from "../foreground.js";
 import type { Session } from "../session.js";
@@ -46,9 +48,18 @@ async function keysFor(session: Session, file: string | undefined): Promise<KeyO
   return [...(own ? [own] : []), ...trust].map((key) => parsePublicKey(key, `"${key.slice(0, 24)}" under trust`));
 }
 
+/** A commit, or else the one that a run left. */
+async function commitNamed(session: Session, ref: string): Promise<Snapshot> {
+  const repository = await session.repository();
+  const found = await repository.find(ref);
+  if (found) return found;
+  const run = await findRun((await session.factory()).ledger, ref).catch(() => undefined);
+  return repository.resolve(run?.head ?? ref);
+}
+
 export async function verify(session: Session, [ref]: [string], { key }: { key?: string }): Promise<number> {
   const repository = await session.repository();
-  const commit = await repository.resolve(ref);
+  const commit = await commitNamed(session, ref);
   const verification = await verifyReceipt(repository, commit, await keysFor(session, key));
   const { paint } = session.out;
   session.print({ ...commit, ...verification }, () =>
