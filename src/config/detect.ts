@@ -1,3 +1,5 @@
+import { parseRecord, string } from "../core/json.js";
+
 /** The text of a repository's file, or undefined if it has none. */
 export type ReadFile = (path: string) => Promise<string | undefined>;
 
@@ -23,13 +25,7 @@ export interface PackageManifest {
 }
 
 /** A broken manifest has no fields; the package manager will say what is wrong with it. */
-export function parseManifest(text: string | undefined): PackageManifest {
-  try {
-    return Object(JSON.parse(text ?? "{}")) as PackageManifest;
-  } catch {
-    return {};
-  }
-}
+export const parseManifest = (text = ""): PackageManifest => parseRecord(text) ?? {};
 
 const NODE_INSTALLS: Record<string, string> = {
   "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
@@ -41,12 +37,12 @@ const NODE_INSTALLS: Record<string, string> = {
 const node: Detector = async (read) => {
   const text = await read("package.json");
   if (text === undefined) return undefined;
-  const manifest = parseManifest(text);
   const lockfile = await firstOf(read, Object.keys(NODE_INSTALLS));
   const install = NODE_INSTALLS[lockfile ?? ""] ?? "npm install --no-package-lock";
   const manager = install.split(" ")[0];
   const monorepo = (await read("pnpm-workspace.yaml")) !== undefined;
-  const script = manifest.scripts?.test;
+  // A manifest that cannot be read is taken to have tests, so that the fault shows and no other check stands in.
+  const script = parseRecord(text) ? string(parseManifest(text).scripts?.test) : "unknown";
   const own = script && !script.includes("no test specified") && `${manager} ${manager === "bun" ? "run " : ""}test`;
   const test = own || (monorepo ? "pnpm --recursive test" : undefined);
   return { name: "node", setup: install, test, usedBy: /\b(npm|npx|pnpm|yarn|bun|node)\b/ };

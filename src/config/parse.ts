@@ -1,10 +1,11 @@
 import { closest } from "fastest-levenshtein";
 import { type Document, isMap, isNode, isScalar, Lexer, LineCounter, parseDocument, visit } from "yaml";
 import * as z from "zod";
-import { JidokaError, messageOf } from "../core/errors.js";
+import { type JidokaError, messageOf } from "../core/errors.js";
+import { record, string, valueAt } from "../core/json.js";
 import { headline } from "../core/text.js";
+import { badFile, typedText } from "./typed-text.js";
 
-const SIZE_LIMIT = 256 << 10;
 /** Words, signs and spaces. A long prompt is one. */
 const MOST_TOKENS = 50_000;
 const MOST_ALIASES = 100;
@@ -64,9 +65,21 @@ function offsetOf(document: Document, path: Path): number {
   return (isNode(named) ? named.range?.[0] : undefined) ?? offsetOf(document, path.slice(0, -1));
 }
 
+/** Reads a text as a number wherever the schema wants one. */
+function withNumbersRead<T>(data: unknown, schema: z.ZodType<T>) {
+  const first = schema.safeParse(data);
+  if (first.success) return first;
+  for (const issue of first.error.issues) {
+    if (issue.code !== "invalid_type" || issue.expected !== "number") continue;
+    const [owner, key = ""] = [record(valueAt(data, issue.path.slice(0, -1))), issue.path.at(-1)?.toString()];
+    const typed = string(owner[key]).trim();
+    if (typed && Number.isFinite(Number(typed))) owner[key] = Number(typed);
+  }
+  return schema.safeParse(data);
+}
+
 /** What would make the parser's work grow faster than the text. */
 function excessIn(text: string): string | undefined {
-  if (text.length > SIZE_LIMIT) return "larger than the limit of 256 kB.";
   // Any shorter text is within both limits, and an ordinary config is then read only once.
   if (text.length < MOST_TOKENS / 3 && text.split("*").length <= MOST_ALIASES) return undefined;
   const tokens = [...new Lexer().lex(text)];
@@ -77,10 +90,7 @@ function excessIn(text: string): string | undefined {
 
 /** Parses one YAML file. Every fault is reported with its file and line. */
 export function parseConfigFile<T>(file: string, source: string, schema: z.ZodType<T>): ParsedFile<T> {
-  const invalid = (lines: string[]) =>
-    new JidokaError("bad_config", { message: lines.join("\n"), next: `Correct ${file} and try again.` });
-  if (source.includes("\0")) throw invalid([`${file}: not UTF-8 text. Save it as UTF-8.`]);
-
+  const invalid = (lines: string[]) => badFile(file, lines);
   const reading = <Result>(step: () => Result): Result => {
     try {
       return step();
@@ -90,7 +100,7 @@ export function parseConfigFile<T>(file: string, source: string, schema: z.ZodTy
   };
   const lineCounter = new LineCounter();
   // Text that is pasted from a web page has no-break spaces, which neither YAML nor a shell takes for spaces.
-  const text = source.replace(/\r\n?/g, "\n").replace(/[\u00a0\u202f]/g, " ");
+  const text = typedText(file, source).replace(/[\u00a0\u202f]/g, " ");
   const excess = reading(() => excessIn(text));
   if (excess) throw invalid([`${file}: ${excess}`]);
   const document = reading(() =>
@@ -109,11 +119,17 @@ export function parseConfigFile<T>(file: string, source: string, schema: z.ZodTy
     return `${at(offsetOf(document, path))}: ${where}${headline(message, 500)}${hint}`;
   };
   const data = reading((): unknown => {
-    // A key with nothing after it is a section that was emptied or commented out.
-    visit(document, { Pair: (_, { value }) => (isScalar(value) && value.value === null ? visit.REMOVE : undefined) });
+    visit(document, {
+      // A key with nothing after it is a section that was emptied or commented out.
+      Pair: (_, { value }) => (isScalar(value) && value.value === null ? visit.REMOVE : undefined),
+      // As numbers, 3.10 and 007 would lose their zeros. Only the schema knows where a number is meant.
+      Scalar(_, node) {
+        if (typeof node.value === "number" && node.source !== String(node.value)) node.value = node.source;
+      },
+    });
     return document.toJS() ?? {};
   });
-  const parsed = schema.safeParse(data);
+  const parsed = withNumbersRead(data, schema);
   if (!parsed.success) {
     const problems = parsed.error.issues.flatMap((issue) => problemsOf(issue));
     const rest = problems.length > PROBLEMS_SHOWN ? [`… and ${problems.length - PROBLEMS_SHOWN} more`] : [];

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { Envelope, EnvelopeSchema } from "./envelopes.js";
 import { messageOf } from "./errors.js";
+import { valueAt } from "./json.js";
 import { clip } from "./text.js";
 
 const ENVELOPE_LIMIT = 1 << 20;
@@ -36,7 +37,7 @@ function closingObject(message: string): string | undefined {
 /** Models often write null for a field that they mean to leave out. */
 function dropNullsThatMeanAbsent(value: unknown, issues: z.core.$ZodIssue[]): void {
   for (const { path } of issues) {
-    const owner = path.slice(0, -1).reduce<unknown>((inner, key) => Object(inner)[key], value);
+    const owner = valueAt(value, path.slice(0, -1));
     const key = path.at(-1);
     if (typeof key === "string" && Object(owner)[key] === null) Reflect.deleteProperty(Object(owner), key);
   }
@@ -82,7 +83,10 @@ export function notation(schema: JsonSchema | boolean | undefined): string {
   if (choices) return choices.map(notation).join(" | ");
   if (schema.enum) return schema.enum.map((each) => JSON.stringify(each)).join(" | ");
   if (schema.const !== undefined) return JSON.stringify(schema.const);
-  if (schema.type === "array") return `Array<${Array.isArray(schema.items) ? "unknown" : notation(schema.items)}>`;
+  if (schema.type === "array") {
+    const item = Array.isArray(schema.items) ? "unknown" : notation(schema.items);
+    return /^\w+$/.test(item) ? `${item}[]` : `Array<${item}>`;
+  }
   if (schema.type !== "object") return [schema.type ?? "unknown"].flat().join(" | ");
   if (!schema.properties) return `Record<string, ${notation(schema.additionalProperties)}>`;
   const fields = Object.entries(schema.properties).map(([name, field]) => {

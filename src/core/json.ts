@@ -20,6 +20,9 @@ export const sum = (values: unknown[]): number => values.reduce<number>((all, ea
 export const pick = <T>(from: Record<string, T | undefined>, names: string[]): Record<string, T> =>
   Object.fromEntries(names.flatMap((name) => (from[name] === undefined ? [] : [[name, from[name]]])));
 
+export const valueAt = (value: unknown, path: PropertyKey[]): unknown =>
+  path.reduce((inner, key) => Object(inner)[key], value);
+
 export function parseRecord(text: string): Json | undefined {
   if (!/^\s*\{/.test(text)) return undefined;
   try {

@@ -23,6 +23,16 @@ export type Wait =
 /** What a blocked run ran into, where that is no fault of its work and would stop the next run too. */
 export type Limit = "budget" | "login" | "quota";
 
+/** What a run met, where its status and limit do not say how far the trouble reaches. A `fault` is that run's alone. */
+export type Cause = "day-budget" | "storage" | "fault";
+
+/** The ledger keeps the more exact of a stop's limit and cause. */
+export function stoppedBy(stored: Limit | Cause | null): { limit?: Limit; cause?: Cause } {
+  if (stored === "day-budget") return { limit: "budget", cause: stored };
+  if (stored === "storage" || stored === "fault") return { cause: stored };
+  return stored ? { limit: stored } : {};
+}
+
 /** How one execution of a run ended. */
 export interface Stop {
   status: Exclude<RunStatus, "queued" | "running">;
@@ -34,6 +44,7 @@ export interface Stop {
   /** What the workflow concluded with, for a person to read: an answer, a report or a plan. */
   shown?: string;
   limit?: Limit;
+  cause?: Cause;
   /** Set when usage, config or the environment is at fault, and not the work. */
   error?: { code: string; message: string };
 }
@@ -59,6 +70,7 @@ export interface Result {
   updatedAt: string;
   error?: Stop["error"];
   limit?: Limit;
+  cause?: Cause;
 }
 
 const EXIT_CODES: Record<RunStatus, number> = {

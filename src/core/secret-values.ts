@@ -45,7 +45,13 @@ export const secretsPassedOn = (env: Variables): string[] =>
 /** The same for a file of `name = value` or `name: value` lines, a private key, or one bare token. */
 export function secretsInFile(text: string): string[] {
   const assigned = [...text.matchAll(ASSIGNMENT)].flatMap(([, name = "", rest = ""]) =>
-    secretsOf([name, rest.replace(/(["'],?)?( #.*)?$/s, "").trim()]),
+    secretsOf([
+      name,
+      rest
+        .replace(/ #.*/s, "")
+        .trim()
+        .replace(/["'],?$/, ""),
+    ]),
   );
   const bare = tokensIn(text).filter((token) => token === text.trim() && !/=[^=]/.test(token));
   return [...assigned, ...bare, ...(text.match(PRIVATE_KEY) ?? [])];

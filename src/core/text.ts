@@ -19,3 +19,5 @@ export function fenced(text: string, language = ""): string {
   const fence = "`".repeat(longest + 1);
   return `${fence}${language}\n${text.trimEnd()}\n${fence}`;
 }
+
+export const withPlainLineEnds = (text: string): string => text.replace(/\r\n?/g, "\n");

@@ -1,5 +1,5 @@
 import type { Finding } from "../core/findings.js";
-import type { Cost, Result, Wait } from "../core/result.js";
+import { type Cost, type Result, stoppedBy, type Wait } from "../core/result.js";
 import { statusOf } from "../engine/ownership.js";
 import { costsOfRuns, NO_COST } from "../ledger/calls.js";
 import { phasesOf } from "../ledger/journal.js";
@@ -27,7 +27,7 @@ function toResult(run: RunRow, cost: Cost): Result {
     createdAt: iso(run.created_at),
     updatedAt: iso(run.updated_at),
     missing: JSON.parse(run.missing ?? "[]") as string[],
-    ...(run.stopped_by && { limit: run.stopped_by }),
+    ...stoppedBy(run.stopped_by),
     ...(run.shown && { shown: JSON.parse(run.shown) as string }),
     ...(run.error && { error: JSON.parse(run.error) as Result["error"] }),
   };

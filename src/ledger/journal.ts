@@ -108,7 +108,7 @@ export class Journal {
       missing: JSON.stringify(missing),
       shown: shown ? JSON.stringify(shown) : null,
       wake_at: wait?.for === "time" ? wait.until : null,
-      stopped_by: limit ?? null,
+      stopped_by: stop.cause ?? limit ?? null,
       error: error ? JSON.stringify(error) : null,
     };
     const event = await this.write((ledger) => transition(ledger, this.run, { to: status, actor, reason, changes }));

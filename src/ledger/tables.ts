@@ -1,6 +1,6 @@
 import type { Generated, Kysely } from "kysely";
 import type { Lane, PhaseStatus } from "../core/events.js";
-import type { Limit, RunStatus } from "../core/result.js";
+import type { Cause, Limit, RunStatus } from "../core/result.js";
 import type { SharedTables } from "./shared-tables.js";
 
 /** Times are epoch milliseconds. Columns typed `Json` hold JSON text. */
@@ -50,7 +50,7 @@ export interface Tables extends SharedTables {
     owner: string | null;
     epoch: number;
     cancelled_by: string | null;
-    stopped_by: Limit | null;
+    stopped_by: Limit | Cause | null;
     /** 1 while it is in the hands of the queue, with nobody watching it. */
     served: Generated<number>;
     /** What a runner must offer to be given it, as a list of words. */

@@ -26,7 +26,12 @@ export class CallBudget<State> {
     const spending = await spendingOf(ledger, run, Date.now());
     const spent = overspent(budgets, spending, this.#wanted);
     const reason = spent && describeSpent(spent, spending, run.id);
-    return { budgets, spending, halt: reason ? new Halt({ status: "blocked", reason, limit: "budget" }) : undefined };
+    const cause = spent?.span === "Day" ? "day-budget" : undefined;
+    return {
+      budgets,
+      spending,
+      halt: reason ? new Halt({ status: "blocked", reason, limit: "budget", cause }) : undefined,
+    };
   }
 
   /** Records the call, its reservation and `before` in one transaction, once the budgets have room. */

@@ -2,7 +2,7 @@ import { type JsonSchema, notation } from "../core/envelope-text.js";
 import type { Finding } from "../core/findings.js";
 import { repairable, type Report } from "../core/report.js";
 import type { RoleSettings } from "../core/settings.js";
-import { clip, fenced } from "../core/text.js";
+import { clip, fenced, withPlainLineEnds } from "../core/text.js";
 import type { Execution } from "./execution.js";
 
 const CONVENTIONS = ["AGENTS.md", "CLAUDE.md"];
@@ -49,11 +49,13 @@ export function describeInput(input: unknown): string {
 async function conventionsOf({ parts: { repository, options } }: Execution): Promise<string> {
   const texts = await repository.texts(options.base, CONVENTIONS);
   // One of the two is often a link to the other, or only includes it.
-  const own = texts.map((text) => text?.trim()).filter((text) => text && !/^@?(\.\/)?(AGENTS|CLAUDE)\.md$/.test(text));
+  const own = texts
+    .map((text) => withPlainLineEnds(text ?? "").trim())
+    .filter((text) => text && !/^@?(\.\/)?(AGENTS|CLAUDE)\.md$/.test(text));
   return clip(joined(...new Set(own)), CONVENTIONS_LIMIT);
 }
 
-export const answerFormat = (schema: JsonSchema): string =>
+const answerFormat = (schema: JsonSchema): string =>
   `End your last message with one JSON object of this type, and nothing after it:\n\n${notation(schema)}`;
 
 export interface Briefing {
@@ -83,22 +85,32 @@ function whereToWrite({ role, artifactFolder, blind, scratch, given }: Briefing)
   return [role.writes.length > 0 ? scope : none, ...(blind ? [] : [handOff, earlier])].join(" ");
 }
 
-/** An agent's first message. What is the same in every call comes first, for the providers' caches. */
+/** Nothing reads a judge's artefacts or notes, so it is not offered them. */
+function withoutHandOffs(schema: JsonSchema): JsonSchema {
+  const fields = Object.entries(schema.properties ?? {}).filter(([name]) => name !== "artifacts" && name !== "notes");
+  return { ...schema, properties: Object.fromEntries(fields) };
+}
+
+/** An agent's first message. What changes least comes first, for the providers' caches. */
 export async function openingPrompt(execution: Execution, briefing: Briefing): Promise<string> {
   const { parts, progress } = execution;
   const writes = briefing.role.writes.length > 0;
   const checks = parts.config.checks.map(({ run, cwd }) => (cwd ? `(cd ${cwd} && ${run})` : run)).join("\n");
   const inherited = writes && progress.inherited?.length && describeFindings(progress.inherited);
+  const { blind, schema } = briefing;
+  const step = section("This step", briefing.instructions);
   return joined(
     briefing.role.prompt.trim(),
     section("The project's conventions", await conventionsOf(execution)),
     section("Checks", writes && checks && `These will be run on a clean copy of your files:\n\n${fenced(checks)}`),
-    section("Your answer", answerFormat(briefing.schema)),
+    section("Your answer", answerFormat(blind ? withoutHandOffs(schema) : schema)),
     section("Files", whereToWrite(briefing)),
+    // A judge's rubric is the same for every task. Any other step narrows its task, and so follows it.
+    blind ? step : "",
     section("Task", parts.task),
-    section("Since then, the person who asked has said", joined(parts.options.revision, ...briefing.notes)),
     section("Already failing before any change", inherited ? `Fix these if the task covers them.\n\n${inherited}` : ""),
-    section("This step", briefing.instructions),
+    section("Since then, the person who asked has said", joined(parts.options.revision, ...briefing.notes)),
+    blind ? "" : step,
     section("Input", describeInput(briefing.input)),
   );
 }

@@ -16,9 +16,11 @@ export const isDiskFull = (error: unknown): boolean =>
 export function stopFor(error: unknown, signal: AbortSignal): Stop {
   if (signal.aborted) return { status: "interrupted", reason: "It was interrupted." };
   if (error instanceof Halt) return error.stop;
-  if (isDiskFull(error)) return { status: "interrupted", reason: "The disk is full. Free some space, then resume." };
+  if (isDiskFull(error))
+    return { status: "interrupted", reason: "The disk is full. Free some space, then resume.", cause: "storage" };
   if (!(error instanceof JidokaError) || error.code === "database_unavailable") {
-    return { status: "interrupted", reason: `It met a fault: ${messageOf(error)}` };
+    const cause = /SQLITE_|^database_unavailable$/.test(codeOf(error) ?? "") ? "storage" : "fault";
+    return { status: "interrupted", reason: `It met a fault: ${messageOf(error)}`, cause };
   }
   return { status: "blocked", reason: explain(error), error: { code: error.code, message: explain(error) } };
 }

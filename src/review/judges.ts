@@ -40,7 +40,7 @@ export async function caseFile(execution: Execution): Promise<string> {
   const [diff, since] = await Promise.all([diffSince(execution, base), earlier && diffSince(execution, earlier)]);
   const raised = earlier && blocking(earlier.open).length > 0 && describeFindings(blocking(earlier.open));
   return joined(
-    `Your working folder holds the change, as HEAD. Its base is commit ${base.commit}.`,
+    `Your working folder holds the change, as HEAD. Its base is commit ${base.commit.slice(0, 12)}.`,
     section("Check results", checkResults(execution)),
     section(
       "The last round's findings",

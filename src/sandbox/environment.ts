@@ -18,8 +18,8 @@ export const CA_FILE_VARIABLES = [
 
 export const LOCALE_VARIABLES = ["LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ"];
 
-/** Those of the named variables that are set. */
-export function pick(env: NodeJS.ProcessEnv, names: string[]): Record<string, string> {
+/** Those of the named variables that are set and not empty. */
+export function variablesSet(env: NodeJS.ProcessEnv, names: string[]): Record<string, string> {
   return Object.fromEntries(names.flatMap((name) => (env[name] ? [[name, env[name]]] : [])));
 }
 

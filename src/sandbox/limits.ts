@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { randomInt } from "node:crypto";
 import type { SandboxSettings } from "../core/settings.js";
 import { findProgram, readText } from "../system/files.js";
-import { pick } from "./environment.js";
+import { variablesSet } from "./environment.js";
 
 /** How bubblewrap, which has no limits of its own, is held to the configured ones. */
 export interface Limits {
@@ -46,7 +46,7 @@ export async function limitsOf(settings: SandboxSettings, hostEnv: NodeJS.Proces
   const systemdRun = findProgram("systemd-run", hostEnv);
   if (systemdRun) {
     const outside = scopeOf(systemdRun, settings);
-    const env = pick(hostEnv, ["XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"]);
+    const env = variablesSet(hostEnv, ["XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"]);
     const trial = [...outside.slice(1), "/bin/sh", "-c", ":"];
     const works = await new Promise((resolve) =>
       execFile(systemdRun, trial, { env, timeout: 10_000 }, (error) => resolve(!error)),

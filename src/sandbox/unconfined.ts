@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { environmentOf, pick } from "./environment.js";
+import { environmentOf, variablesSet } from "./environment.js";
 import { assetsFolder, launchWatched, started } from "./launch.js";
 import type { Sandbox, SandboxHost } from "./sandbox.js";
 import { refuseImageServices } from "./services.js";
@@ -16,7 +16,12 @@ export function openUnconfined(host: SandboxHost): Sandbox {
     pathOf: (_place, hostPath) => hostPath,
     async start(command) {
       refuseImageServices(command.services);
-      const env = environmentOf(command, command.places.home, view.env, pick(host.env, ["TMPDIR", ...PROXY_VARIABLES]));
+      const env = environmentOf(
+        command,
+        command.places.home,
+        view.env,
+        variablesSet(host.env, ["TMPDIR", ...PROXY_VARIABLES]),
+      );
       const cwd = join(command.places.workspace, command.cwd ?? "");
       const launch = launchWatched(["/bin/sh", `${assetsFolder()}/init.sh`, ...command.argv], { env, cwd });
       return started({ ...launch, initPid: () => launch.child.pid }, command);

@@ -2,7 +2,7 @@ import { closeSync, type Dirent, existsSync, openSync, readdirSync, readSync } f
 import { homedir, tmpdir } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import { findProgram } from "../system/files.js";
-import { CA_FILE_VARIABLES, LOCALE_VARIABLES, pick } from "./environment.js";
+import { CA_FILE_VARIABLES, LOCALE_VARIABLES, variablesSet } from "./environment.js";
 import { CREDENTIAL_FILES, installationOf, managerRoots } from "./installations.js";
 import { holds, realOf, resolveLinks } from "./links.js";
 import type { SandboxHost } from "./sandbox.js";
@@ -61,7 +61,7 @@ export class View {
   static ofToolchains(host: SandboxHost): View {
     const view = new View(host);
     for (const folder of SYSTEM) view.show(folder);
-    const trust = pick(host.env, [...CA_FILE_VARIABLES, "SSL_CERT_DIR"]);
+    const trust = variablesSet(host.env, [...CA_FILE_VARIABLES, "SSL_CERT_DIR"]);
     for (const path of Object.values(trust)) view.show(path);
     const folders = [...new Set((host.env.PATH ?? "/usr/local/bin:/usr/bin:/bin").split(delimiter).filter(isAbsolute))];
     const path = folders.filter((folder) => !view.#isPrivate(realOf(folder)));
@@ -71,7 +71,7 @@ export class View {
       view.env[variable] = root;
     }
     for (const folder of path) view.#showProgramsIn(folder);
-    Object.assign(view.env, trust, pick(host.env, [...LOCALE_VARIABLES, ...VERSION_VARIABLES]));
+    Object.assign(view.env, trust, variablesSet(host.env, [...LOCALE_VARIABLES, ...VERSION_VARIABLES]));
     view.env.PATH = path.join(delimiter) || "/usr/bin:/bin";
     return view;
   }

@@ -4,7 +4,8 @@ import { problemsAmong } from "../../src/intake/backlog/graph.js";
 import { parseIssue } from "../../src/intake/backlog/issue.js";
 import { forecast, planBacklog } from "../../src/intake/backlog/plan.js";
 import { standingOf } from "../../src/intake/backlog/standing.js";
-import { deadlineOf, stopReason } from "../../src/intake/backlog/stop.js";
+import { deadlineOf } from "../../src/intake/backlog/deadline.js";
+import { afterResult, stopReason } from "../../src/intake/backlog/stop.js";
 import { idOf, issueText } from "./support.js";
 
 const SEEDED = { seed: 5, numRuns: 200 };
@@ -110,3 +111,13 @@ test("--until is the next time that the clock shows it", () => {
   ]);
   for (const typed of ["7", "24:00", "07:60", "soon"]) expect(() => deadlineOf(typed, 0)).toThrow("cannot read");
 });
+
+test.each([
+  [{ status: "interrupted", cause: "storage" }, "persistence_failed", true],
+  [{ status: "interrupted", cause: "fault" }, "interrupted", false],
+  [{ status: "interrupted" }, "interrupted", true],
+  [{ status: "blocked", limit: "budget", cause: "day-budget" }, "budget", true],
+  [{ status: "blocked", limit: "budget" }, "budget", false],
+])("whether %j closes the night does not hang on its words", (result, reason, closes) =>
+  expect(afterResult({ ...result, reason: "The disk is full (limits.usdPerDay)" })).toEqual({ reason, closes }),
+);

@@ -96,3 +96,22 @@ test("a config with CRLF, or pasted with no-break spaces, reads like a clean one
     expect((await withConfig(typed)).checks).toEqual(checks);
   }
 });
+
+test("a number keeps its spelling where text is meant, and may be quoted where a number is", async () => {
+  const { checks, limits } = await withConfig(
+    'checks:\n  3.10: { run: tox, env: { PY: 3.10, PIN: 007, N: 2 } }\nlimits: { attempts: "4", usdPerRun: 2.50, tokensPerRun: 5e6 }',
+  );
+  expect(checks).toMatchObject([{ name: "3.10", env: { PY: "3.10", PIN: "007", N: "2" } }]);
+  expect(limits).toMatchObject({ attempts: 4, usdPerRun: 2.5, tokensPerRun: 5_000_000 });
+  await expect(withConfig("limits: { attempts: many }")).rejects.toThrow(/expected number/);
+});
+
+test.each(["latin1", "utf16le"])("a config that was saved as %s is refused with the line", async (encoding) => {
+  const text = new TextDecoder().decode(Buffer.from("checks: { test: pytest -k größe }", encoding));
+  await expect(withConfig(text)).rejects.toThrow(/config.yaml:1: not UTF-8/);
+});
+
+test("a package.json that cannot be read does not hand the tests over to another check", async () => {
+  const { checks } = await load({ "package.json": '{ "scripts": { "test": "x", } }', Makefile: "test:\n" });
+  expect(checks).toMatchObject([{ run: "npm test" }]);
+});

@@ -51,7 +51,7 @@ describe("judges", () => {
       "+++ b/a.txt",
       "sh check.sh: passed",
       "Use tabs.",
-      factory.git("rev-parse", "HEAD"),
+      factory.git("rev-parse", "--short=12", "HEAD"),
     ]) {
       expect(prompts[0]).toContain(part);
     }

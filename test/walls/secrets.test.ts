@@ -88,6 +88,7 @@ describe("known values", () => {
   test.each([
     '\uFEFFPORT=3000\r\nexport API_KEY="hunter2hunter2" # ours\r\n',
     '{\n  "clientSecret": "hunter2hunter2",\n  "name": "application"\n}',
+    'PASSWORD="hunter2hunter2"  \r\n',
     "db:\n  password: hunter2hunter2\n",
     "//registry.test/:_authToken=hunter2hunter2\n",
   ])("the secret in the file %j is known, and nothing else", (text) =>

@@ -1,5 +1,5 @@
 import type { Finding } from "../../core/findings.js";
-import type { Wait } from "../../core/result.js";
+import { stoppedBy, type Wait } from "../../core/result.js";
 import type { Waiver } from "../../core/waivers.js";
 import { costOf, costQuery, NO_COST } from "../../ledger/calls.js";
 import { waiversFor } from "../../ledger/decisions.js";
@@ -26,7 +26,7 @@ export async function needOf({ ledger }: Factory, run: RunRow, line: Line) {
   return {
     ...line,
     reason: line.status === run.status ? run.reason : line.reason,
-    limit: run.stopped_by,
+    limit: stoppedBy(run.stopped_by).limit ?? null,
     findings: findings.length > 0 ? withWaivers(findings, await waiversFor(ledger, run)) : [],
     approval: wait?.for === "approval" ? { phase: wait.phase, subject: wait.subject, shown: wait.shown } : null,
     decided: wait !== null && wait.for !== "time" && run.wake_at !== null,

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
-import { parseRecord, record } from "../../core/json.js";
+import { parseManifest } from "../../config/detect.js";
+import { record } from "../../core/json.js";
 import type { CheckSettings } from "../../core/settings.js";
 import type { Repository } from "../../workspace/repository.js";
 import type { Snapshot } from "../../workspace/trees.js";
@@ -24,7 +25,7 @@ async function scriptOf(command: string, read: Read): Promise<string | undefined
   if (file) return read(file);
   const [, name] = /^(?:npm|pnpm|yarn)\s+(?:run\s+)?([\w:-]+)$/.exec(command) ?? [];
   if (!name) return undefined;
-  const scripts = record(parseRecord((await read("package.json")) ?? "")?.scripts);
+  const scripts = record(parseManifest(await read("package.json")).scripts);
   return name in scripts ? ["pre", "", "post"].map((when) => scripts[when + name] ?? "").join("\n") : undefined;
 }
 

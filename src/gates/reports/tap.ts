@@ -1,4 +1,5 @@
 import { Parser, type Result } from "tap-parser";
+import { withPlainLineEnds } from "../../core/text.js";
 import { addUp, DEEPEST_TEST, type TestReport, type TestResult } from "./report.js";
 
 const indentOf = (line: string) => line.length - line.trimStart().length;
@@ -56,7 +57,7 @@ const holdsTap = (text: string): boolean => /^(?:(?:not )?ok\b|1\.\.\d)/m.test(t
 /** Reads one TAP document, or several in a row. */
 export function parseTap(text: string, name: string): TestReport {
   // The parser reads nothing past a line with one of these in it, such as a progress bar.
-  const plain = text.replace(/\r\n?/g, "\n").replace(/[\u2028\u2029]/g, " ");
+  const plain = withPlainLineEnds(text).replace(/[\u2028\u2029]/g, " ");
   const documents = plain.split(/^(?=TAP version \d)/m);
   const chosen = documents.filter((each) => holdsTap(each) || each.startsWith("TAP version"));
   return addUp((chosen.length > 0 ? chosen : [plain]).map((each) => parseDocument(`${each}\n`, name)));

@@ -1,5 +1,5 @@
 import type { Test } from "./inventory.js";
-import { once } from "./once.js";
+import { remembered } from "./remembered.js";
 import { isFunction, isNumber, isString, spelling, stringValue, walk, type Syntax } from "./syntax.js";
 
 // The words of languages and test frameworks say nothing about what a test is for.
@@ -14,7 +14,7 @@ const nameFeature = (node: Syntax): string => node.text.toLowerCase().replaceAll
 const MAX_WORDS_OF_STRING = 200;
 
 /** The names and values in a piece of code. Values start with `=`. */
-export const featuresIn = once((code: Syntax): Set<string> => {
+export const featuresIn = remembered((code: Syntax): Set<string> => {
   const features = new Set<string>();
   let previous = "";
   walk(code, (node) => {
@@ -76,7 +76,7 @@ function localNames(body: Syntax | undefined): string[] {
 }
 
 /** What the test itself and its cases are about. */
-export const ownFeatures = once((test: Test): Set<string> => {
+export const ownFeatures = remembered((test: Test): Set<string> => {
   const features = union([...test.code, ...(test.cases ?? [])].map(featuresIn));
   for (const name of localNames(test.body)) features.delete(name);
   return features;

@@ -5,7 +5,7 @@ import { javaTests } from "./languages/java.js";
 import { javascriptTests } from "./languages/javascript.js";
 import { pythonTests } from "./languages/python.js";
 import { rustTests } from "./languages/rust.js";
-import { once } from "./once.js";
+import { remembered } from "./remembered.js";
 import { profileOf, type Profile, type Surroundings } from "./profile.js";
 import { field, isFunction, nameOf, spelling, walk, type Syntax } from "./syntax.js";
 import { bindingAt, isSwitchedOff, rowsOf } from "./tables.js";
@@ -48,8 +48,8 @@ const READERS: Record<Language, (root: Syntax, path: string, source: string) => 
 const MAX_HELPER_DEPTH = 5;
 const MAX_USES = 30;
 
-const digestOf = once((node: Syntax) => digest(spelling(node)));
-const casesIn = once((rows: Syntax[]) => rows.filter((row) => !isSwitchedOff(row)));
+const digestOf = remembered((node: Syntax) => digest(spelling(node)));
+const casesIn = remembered((rows: Syntax[]) => rows.filter((row) => !isSwitchedOff(row)));
 
 /** Every test in one side of a change. A helper is seen if it is in any of the files. */
 export function inventory(files: SourceFile[]): Test[] {
@@ -87,7 +87,7 @@ export function inventory(files: SourceFile[]): Test[] {
   });
 
   return read.flatMap(({ file: { path, language }, declared, around }) => {
-    const rowsIn = once((table: Syntax) => rowsOf(table, around.lookup));
+    const rowsIn = remembered((table: Syntax) => rowsOf(table, around.lookup));
     return declared.map((test): Test => {
       const profile = profileOf(test.body, around);
       const tables = [...test.tables.map(rowsIn), profile.rows, test.rows.length > 0 ? test.rows : undefined];

@@ -4,7 +4,7 @@ import { allFeatures, featuresIn, ownFeatures, union } from "./features.js";
 import type { Test } from "./inventory.js";
 import type { Mark, Stop } from "./languages/declared.js";
 import { expectsError } from "./likeness.js";
-import { once } from "./once.js";
+import { remembered } from "./remembered.js";
 import { contains, spelling, type Syntax } from "./syntax.js";
 
 export interface Verdict {
@@ -135,7 +135,7 @@ const unseenCalls = (test: Test): string[] => [...test.profile.unseenCalls].filt
 const callsAny = (test: Test): boolean =>
   test.profile.checks[0] + test.profile.uses.size + unseenCalls(test).length > 0;
 
-const spelled = once((rows: Syntax[]) => digest(rows.map(spelling)));
+const spelled = remembered((rows: Syntax[]) => digest(rows.map(spelling)));
 const casesOf = ({ cases }: Test): string => (cases ? spelled(cases) : "");
 
 function missing(before: Syntax[], after: Syntax[]): Syntax[] {

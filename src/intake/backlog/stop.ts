@@ -1,4 +1,3 @@
-import { JidokaError } from "../../core/errors.js";
 import type { Result } from "../../core/result.js";
 import type { Planned } from "./plan.js";
 
@@ -33,13 +32,12 @@ const GRAVEST_FIRST: StopReason[] = [
 ];
 
 /** What one run's stop means for the night. It `closes` the night only if the next run would meet the same. */
-export function afterResult({ status, reason, wait, limit }: Result): { reason?: StopReason; closes?: boolean } {
+export function afterResult({ status, wait, limit, cause }: Result): { reason?: StopReason; closes?: boolean } {
   if (status === "rejected") return { reason: "retries_exhausted" };
-  if (status === "interrupted" && /disk is full|SQLITE_/.test(reason))
-    return { reason: "persistence_failed", closes: true };
-  if (status === "interrupted") return { reason: "interrupted", closes: !reason.startsWith("It met a fault") };
+  if (status === "interrupted" && cause === "storage") return { reason: "persistence_failed", closes: true };
+  if (status === "interrupted") return { reason: "interrupted", closes: cause !== "fault" };
   if (wait?.for === "time") return { reason: "deadline", closes: true };
-  if (limit === "budget") return { reason: "budget", closes: /limits\.\w+PerDay/.test(reason) };
+  if (limit === "budget") return { reason: "budget", closes: cause === "day-budget" };
   return limit ? { reason: "only_blocked_or_hitl", closes: true } : {};
 }
 
@@ -50,27 +48,4 @@ export function stopReason(met: ReadonlySet<StopReason>, planned: Planned[]): St
   const left = planned.filter(({ state }) => state !== "done" && state !== "archived");
   if (planned.length === 0 || left.some(({ unready }) => unready)) return "no_ready_issue";
   return left.length > 0 || met.has("only_blocked_or_hitl") ? "only_blocked_or_hitl" : "all_done";
-}
-
-/** The next time that the local clock shows `07:00` or `7am`, or a full ISO date and time. */
-export function deadlineOf(typed: string, now: number): number {
-  const [, hour, minute, half] = /^(\d{1,2})(?::([0-5]\d))? ?(am|pm)?$/i.exec(typed.trim()) ?? [];
-  if ((minute || half) && Number(hour) < (half ? 13 : 24)) {
-    const hours = half ? (Number(hour) % 12) + (half.toLowerCase() === "pm" ? 12 : 0) : Number(hour);
-    const at = (days: number) => {
-      const today = new Date(now);
-      return new Date(
-        today.getFullYear(),
-        today.getMonth(),
-        today.getDate() + days,
-        hours,
-        Number(minute ?? 0),
-      ).getTime();
-    };
-    return at(0) > now ? at(0) : at(1);
-  }
-  const exact = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d/.test(typed) ? Date.parse(typed) : Number.NaN;
-  if (!Number.isNaN(exact)) return exact;
-  const next = "Give a time of day such as 07:00, or a date and time such as 2030-01-31T07:00.";
-  throw new JidokaError("bad_usage", { message: `--until cannot read "${typed}".`, next });
 }

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { requireDependency } from "../../system/package.js";
-import { CA_FILE_VARIABLES, pick } from "../environment.js";
+import { CA_FILE_VARIABLES, variablesSet } from "../environment.js";
 
 const SYSTEM_BUNDLES = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"];
 
@@ -9,7 +9,7 @@ export const certificatesIn = (pem: string): string[] =>
 
 /** The system's bundle, and the files of certificates that the environment or the registry settings name. */
 export function trustFiles(env: NodeJS.ProcessEnv, more: string[] = []): string[] {
-  const named = [...Object.values(pick(env, CA_FILE_VARIABLES)), ...more];
+  const named = [...Object.values(variablesSet(env, CA_FILE_VARIABLES)), ...more];
   return [...new Set([SYSTEM_BUNDLES.find(existsSync) ?? [], named].flat())].filter(existsSync);
 }
 

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { pick } from "../environment.js";
+import { variablesSet } from "../environment.js";
 import { type Ecosystem, registryAt, withoutCredentials } from "./registry.js";
 import { configFolder, readSettings, type User } from "./settings-files.js";
 
@@ -8,7 +8,7 @@ const VARIABLES = ["GOPROXY", "GOSUMDB", "GONOSUMDB", "GOPRIVATE", "GONOPROXY"];
 export async function go(user: User): Promise<Ecosystem> {
   const folder = process.platform === "darwin" ? join(user.home, "Library/Application Support") : configFolder(user);
   const file = await readSettings(user.env.GOENV || join(folder, "go/env"), "ini", /^GO/m);
-  const settings = { ...pick(file as NodeJS.ProcessEnv, VARIABLES), ...pick(user.env, VARIABLES) };
+  const settings = { ...variablesSet(file as NodeJS.ProcessEnv, VARIABLES), ...variablesSet(user.env, VARIABLES) };
   const proxies = (settings.GOPROXY ?? "https://proxy.golang.org").split(/[,|]/).map((entry) => entry.trim());
   const [sums = "", sumsAddress] = (settings.GOSUMDB ?? "sum.golang.org").split(" ");
   const addresses = [...proxies, sumsAddress ?? sums.replace(/\+.*/, "")].filter(
