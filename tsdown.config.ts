@@ -3,6 +3,7 @@ import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { defineConfig, type Rolldown, type UserConfig } from "tsdown";
 import { compileWorkflow } from "./src/factory/compile.ts";
+import { asScript } from "./src/system/compiled-code.ts";
 
 // A run stores its workflow's bundle, a starter's too, so that an upgrade never changes its steps.
 const starters: Rolldown.Plugin = {
@@ -23,14 +24,10 @@ const englishZod: Rolldown.Plugin = {
   load: (id) => (id.endsWith("/zod/v4/locales/index.js") ? 'export { default as en } from "./en.js";' : null),
 };
 
-// One character beyond ASCII makes V8 keep a whole file at two bytes a character.
-const ascii: Rolldown.Plugin = {
-  name: "ascii",
+const scripts: Rolldown.Plugin = {
+  name: "scripts",
   generateBundle(_, bundle) {
-    const escape = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-    for (const file of Object.values(bundle)) {
-      if (file.type === "chunk") file.code = file.code.replace(/[\u0080-\uffff]/g, escape);
-    }
+    for (const file of Object.values(bundle)) if (file.type === "chunk") file.code = asScript(file.code);
   },
 };
 
@@ -67,7 +64,7 @@ export default defineConfig([
     ...shared,
     entry: ["src/cli/main.ts"],
     format: "cjs",
-    plugins: [englishZod, ascii],
+    plugins: [englishZod, scripts],
     outDir: "dist/program",
     outputOptions: {
       codeSplitting: { groups: [START, LINE] },

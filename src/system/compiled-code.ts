@@ -7,8 +7,14 @@ const { basename, dirname, join } = process.getBuiltinModule("node:path");
 /** The code of another build or another Node goes once it is this old. */
 const STALE_MS = 7 * 86_400_000;
 
+/** A CommonJS file in the form that `CompiledCode` runs. V8 keeps ASCII at one byte a character, and all else at two. */
+export function asScript(code: string): string {
+  const escape = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return `(function (exports, require, module, __filename, __dirname) {${code.replace(/[\u0080-\uffff]/g, escape)}\n})`;
+}
+
 /**
- * Runs a folder of CommonJS files, and keeps their compiled code between starts. Node's own compile cache needs Node 22,
+ * Runs a folder of scripts, and keeps their compiled code between starts. Node's own compile cache needs Node 22,
  * and holds only what is compiled before a file runs, which leaves out nearly every function.
  */
 export class CompiledCode {
@@ -33,9 +39,11 @@ export class CompiledCode {
     const known = this.#files.get(name);
     if (known) return known.module.exports;
     const filename = join(this.#source, name);
-    const source = `(function (exports, require, module, __filename, __dirname) {${readFileSync(filename, "utf8")}\n})`;
     const cachedData = this.#stored(name);
-    const script = new (process.getBuiltinModule("node:vm").Script)(source, { filename, cachedData });
+    const script = new (process.getBuiltinModule("node:vm").Script)(readFileSync(filename, "utf8"), {
+      filename,
+      cachedData,
+    });
     const module = { exports: {} };
     this.#files.set(name, { script, module, cached: script.cachedDataRejected === false });
     const require = (id: string): unknown => (id.startsWith("./") ? this.#load(id.slice(2)) : this.#require(id));

@@ -1,5 +1,7 @@
+import { randomUUID } from "node:crypto";
 import { delimiter, isAbsolute } from "node:path";
-import { JidokaError } from "../core/errors.js";
+import { codeOf, JidokaError } from "../core/errors.js";
+import { Coprocess } from "../system/coprocess.js";
 import { NOT_FOUND, type Program, runProgram } from "../system/run-program.js";
 
 /** Variables through which a caller, such as a git hook, would point our commands at another repository. */
@@ -35,6 +37,8 @@ export class Git {
   readonly #env: NodeJS.ProcessEnv;
   readonly #own: NodeJS.ProcessEnv | undefined;
   readonly #flags: string[];
+  #reader: Coprocess | undefined;
+  #lastRead: Promise<unknown> = Promise.resolve();
 
   constructor(
     readonly cwd: string,
@@ -59,6 +63,33 @@ export class Git {
     });
     if (status === 0 || stdout.length > (options.limit ?? Infinity)) return stdout;
     throw status === NOT_FOUND ? this.#missing() : new GitError(args, status, stderr, stdout);
+  }
+
+  /** What `cat-file --batch` says of these names. One git stays to answer them all. */
+  objects(names: string[], limit?: number): Promise<Buffer> {
+    const read = this.#lastRead.then(() => this.#read(names, limit));
+    this.#lastRead = read.then(
+      () => {},
+      () => {},
+    );
+    return read;
+  }
+
+  async #read(names: string[], limit = Infinity): Promise<Buffer> {
+    const args = ["cat-file", "--batch"];
+    // Out of Ctrl-C's reach, since files are saved after that.
+    const setting = { cwd: this.cwd, env: { ...this.#env, ...this.#own }, detached: true };
+    if (!this.#reader?.usable) this.#reader = new Coprocess({ argv: ["git", ...this.#flags, ...args], ...setting });
+    // No ref can have this name, so git looks for none.
+    const last = `${randomUUID()}?`;
+    // A name with a line break would put every later answer out of step.
+    const text = [...names.map((name) => name.replace(/[\r\n\0]/g, "?")), last, ""].join("\n");
+    const asked = this.#reader.ask({ text, ends: { stdout: `${last} missing\n` }, limit });
+    const { whole, stdout, stderr } = await asked.catch((error: unknown) => {
+      throw codeOf(error) === "ENOENT" ? this.#missing() : error;
+    });
+    if (whole || stdout.length > limit) return stdout;
+    throw new GitError(args, null, stderr, stdout);
   }
 
   async text(args: string[], options?: GitOptions): Promise<string> {

@@ -112,9 +112,7 @@ async function readObjects(
   limit?: number,
 ): Promise<(Buffer | null)[]> {
   if (names.length === 0) return [];
-  // A name with a line break would put every later answer out of step.
-  const input = names.map((name) => `${name.replace(/[\r\n\0]/g, "?")}\n`).join("");
-  const output = await git.bytes(["cat-file", "--batch"], { input, limit });
+  const output = await git.objects(names, limit);
   let at = 0;
   return names.map(() => {
     const end = output.indexOf("\n", at);

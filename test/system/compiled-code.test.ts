@@ -2,15 +2,15 @@ import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
-import { CompiledCode } from "../../src/system/compiled-code.js";
+import { asScript, CompiledCode } from "../../src/system/compiled-code.js";
 import { remove } from "../../src/system/files.js";
 import { scratch, writeFiles } from "../support/scratch.js";
 
 function build(folder, answer) {
   remove(join(folder, "program"));
   writeFiles(join(folder, "program"), {
-    "main.cjs": 'exports.answer = () => require("./part.cjs").answer();',
-    "part.cjs": `exports.answer = () => ${answer};`,
+    "main.cjs": asScript('exports.answer = () => require("./part.cjs").answer();'),
+    "part.cjs": asScript(`exports.answer = () => ${answer};`),
   });
 }
 

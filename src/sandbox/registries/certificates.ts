@@ -34,7 +34,7 @@ const OID = {
 const name = (text: string) => sequence(der(0x31, sequence(oid(OID.commonName), der(0x0c, Buffer.from(text)))));
 const extension = (id: string, value: Buffer, ...critical: Buffer[]) => sequence(oid(id), ...critical, octets(value));
 const publicPart = (key: KeyObject) => createPublicKey(key).export({ type: "spki", format: "der" });
-const keyId = (key: KeyObject) => createHash("sha256").update(publicPart(key)).digest().subarray(0, 20);
+const keyId = (publicKey: Buffer) => createHash("sha256").update(publicKey).digest().subarray(0, 20);
 
 function time(daysFromNow: number): Buffer {
   const digits = new Date(Date.now() + daysFromNow * DAY_MS).toISOString().replace(/[-:T]|\.\d+/g, "");
@@ -42,6 +42,7 @@ function time(daysFromNow: number): Buffer {
 }
 
 function issue(subject: string, key: KeyObject, signer: KeyObject, days: number, extensions: Buffer[]): string {
+  const own = publicPart(key);
   const signed = sequence(
     der(0xa0, der(0x02, hex("02"))),
     der(0x02, hex("01"), randomBytes(15)),
@@ -49,12 +50,12 @@ function issue(subject: string, key: KeyObject, signer: KeyObject, days: number,
     name(AUTHORITY_NAME),
     sequence(time(-1), time(days)),
     name(subject),
-    publicPart(key),
+    own,
     der(
       0xa3,
       sequence(
-        extension(OID.subjectKeyId, octets(keyId(key))),
-        extension(OID.authorityKeyId, sequence(der(0x80, keyId(signer)))),
+        extension(OID.subjectKeyId, octets(keyId(own))),
+        extension(OID.authorityKeyId, sequence(der(0x80, keyId(signer === key ? own : publicPart(signer))))),
         ...extensions,
       ),
     ),

@@ -1,0 +1,87 @@
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import type { Socket } from "node:net";
+
+const IDLE_MS = 3000;
+const STDERR_CHARACTERS = 4000;
+/** Output this far past its limit is still read, since cutting it off costs the process. */
+const SLACK_BYTES = 64 << 10;
+
+export interface Launch {
+  argv: [string, ...string[]];
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  /** In a process group of its own, so that it finishes whatever signal ours gets. */
+  detached?: boolean;
+  /** Its first input. */
+  greeting?: string;
+}
+
+export interface Question {
+  text: string;
+  /** The last words of the answer on each stream. Nothing else may be able to say them. */
+  ends: { stdout: string; stderr?: string };
+  /** Output past this many bytes may be missing. */
+  limit?: number;
+}
+
+export interface Answer {
+  /** False if the process ended first. */
+  whole: boolean;
+  stdout: Buffer;
+  /** The end of it. */
+  stderr: string;
+}
+
+/** A program that stays to answer one question after another. It ends with its input: when left idle, or when we die. */
+export class Coprocess {
+  readonly #child: ChildProcessWithoutNullStreams;
+  #expiry: NodeJS.Timeout | undefined;
+
+  constructor({ argv: [program, ...args], greeting = "", ...options }: Launch, onEnd = () => {}) {
+    this.#child = spawn(program, args, options).once("close", onEnd);
+    this.#child.stdin?.on("error", () => {}).write(greeting);
+  }
+
+  get usable(): boolean {
+    return this.#child.pid !== undefined && this.#child.stdin.writable;
+  }
+
+  #hold(how: "ref" | "unref"): void {
+    for (const handle of [this.#child, ...this.#child.stdio]) (handle as Socket | null)?.[how]();
+  }
+
+  /** Only one question at a time. */
+  ask({ text, ends, limit = Infinity }: Question): Promise<Answer> {
+    const child = this.#child;
+    clearTimeout(this.#expiry);
+    return new Promise((resolve, reject) => {
+      child.once("error", reject);
+      if (child.pid === undefined) return;
+      const chunks: Buffer[] = [];
+      let [length, tail, stderr] = [0, "", ""];
+      const end = (whole: boolean) => {
+        for (const stream of [child.stdout, child.stderr]) stream.removeAllListeners("data");
+        child.off("close", died).off("error", reject);
+        this.#hold("unref");
+        this.#expiry = setTimeout(() => child.stdin.destroy(), IDLE_MS).unref();
+        resolve({ whole, stdout: Buffer.concat(chunks, length - (tail === ends.stdout ? tail.length : 0)), stderr });
+      };
+      const died = () => end(false);
+      const look = () => tail === ends.stdout && stderr.includes(ends.stderr ?? "") && end(true);
+      this.#hold("ref");
+      child.on("close", died);
+      child.stdout.on("data", (chunk: Buffer) => {
+        chunks.push(chunk);
+        length += chunk.length;
+        tail = (tail + chunk.subarray(-ends.stdout.length).toString("latin1")).slice(-ends.stdout.length);
+        if (length > limit + SLACK_BYTES) for (const stream of [child.stdout, child.stdin]) stream.destroy();
+        look();
+      });
+      child.stderr.on("data", (chunk: Buffer) => {
+        stderr = (stderr + chunk.toString()).slice(-STDERR_CHARACTERS);
+        look();
+      });
+      child.stdin.write(text);
+    });
+  }
+}
