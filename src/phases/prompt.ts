@@ -75,14 +75,13 @@ export interface Briefing {
   notes: string[];
 }
 
-function whereToWrite({ role, artifactFolder, blind, scratch, given }: Briefing): string {
+function whereToWrite({ role, artifactFolder, blind, scratch }: Briefing): string {
   const scope = role.writes.includes("**") ? "" : `You may change only these files: ${role.writes.join(", ")}.`;
   const handOff = `Artefacts (files for later steps) go in ${artifactFolder}; list the ones you write under "artifacts".`;
-  const earlier = given.length > 0 ? `Read what earlier steps left there: ${given.join(", ")}.` : "";
   const none = scratch
     ? "Your working folder is a scratch copy: what you change in it is thrown away."
     : "The repository is read-only.";
-  return [role.writes.length > 0 ? scope : none, ...(blind ? [] : [handOff, earlier])].join(" ");
+  return [role.writes.length > 0 ? scope : none, ...(blind ? [] : [handOff])].join(" ");
 }
 
 /** Nothing reads a judge's artefacts or notes, so it is not offered them. */
@@ -97,7 +96,8 @@ export async function openingPrompt(execution: Execution, briefing: Briefing): P
   const writes = briefing.role.writes.length > 0;
   const checks = parts.config.checks.map(({ run, cwd }) => (cwd ? `(cd ${cwd} && ${run})` : run)).join("\n");
   const inherited = writes && progress.inherited?.length && describeFindings(progress.inherited);
-  const { blind, schema } = briefing;
+  const { blind, schema, given, artifactFolder } = briefing;
+  const earlier = given.length > 0 ? `Read what earlier steps left in ${artifactFolder}: ${given.join(", ")}.` : "";
   const step = section("This step", briefing.instructions);
   return joined(
     briefing.role.prompt.trim(),
@@ -111,7 +111,7 @@ export async function openingPrompt(execution: Execution, briefing: Briefing): P
     section("Already failing before any change", inherited ? `Fix these if the task covers them.\n\n${inherited}` : ""),
     section("Since then, the person who asked has said", joined(parts.options.revision, ...briefing.notes)),
     blind ? "" : step,
-    section("Input", describeInput(briefing.input)),
+    section("Input", joined(earlier, describeInput(briefing.input))),
   );
 }
 
