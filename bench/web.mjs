@@ -7,8 +7,8 @@ import { cpus, loadavg, tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
-import Database from "libsql";
 import { chromium } from "playwright-core";
+import { MIXED, seedRuns } from "./seed.mjs";
 
 const [RUNS, EVENTS_EACH, SAMPLES] = [10_000, 100, 40];
 const dist = fileURLToPath(new URL("../dist/", import.meta.url));
@@ -16,50 +16,6 @@ const home = mkdtempSync(join(tmpdir(), "jidoka-web-"));
 const env = { PATH: process.env.PATH, HOME: home, JIDOKA_HOME: join(home, "state") };
 const jidoka = (...args) =>
   JSON.parse(execFileSync(process.execPath, [`${dist}bin.js`, ...args, "--json"], { env, stdio: "pipe" }));
-
-function seed(run) {
-  const ledger = new Database(join(env.JIDOKA_HOME, "ledger.db"));
-  const time = `(${Date.now()} - (${RUNS} - n) * 250000)`;
-  const status = "case when n % 50 = 0 then 'blocked' when n % 8 = 0 then 'rejected' else 'accepted' end";
-  const [id, work, repository] = ["printf('r%09d', n)", "printf('w%09d', n)", "'repository' || (n % 10)"];
-  const copy = (table, changes, where) => {
-    const columns = ledger
-      .prepare(`pragma table_info(${table})`)
-      .all()
-      .map(({ name }) => name);
-    const values = columns.map((name) => changes[name] ?? `t."${name}"`);
-    ledger.exec(
-      `insert into ${table} select ${values} from numbers cross join (select * from ${table} where ${where}) t`,
-    );
-  };
-  ledger.exec(`begin; create temp table numbers as
-    with recursive c(n) as (select 1 union all select n + 1 from c where n < ${RUNS}) select n from c;
-    insert into repositories select ${repository}, '/code/' || n, 0 from numbers where n <= 10`);
-  const own = `run = '${run}'`;
-  for (
-    let { held } = ledger.prepare(`select count(*) as held from events where ${own}`).get();
-    held < EVENTS_EACH;
-    held++
-  ) {
-    const body = JSON.stringify({ type: "agent", event: { type: "text", text: "Reading the code. ".repeat(8) } });
-    ledger.prepare("insert into events (run, type, body, time) values (?, 'agent', ?, 0)").run(run, body);
-  }
-  copy("works", { id: work, repository, created_at: time }, "true");
-  copy(
-    "runs",
-    { seq: "null", id, work, repository, status, title: "'Work ' || n", created_at: time, updated_at: time },
-    "true",
-  );
-  copy("phases", { run: id, started_at: time, ended_at: `${time} + 1000` }, own);
-  copy("calls", { id: "t.id || n", run: id, work, repository, usd: "0.1", started_at: time }, own);
-  copy("events", { id: "null", run: id, time }, own);
-  ledger.exec("commit");
-  const counts = ["runs", "events"].map(
-    (table) => `${ledger.prepare(`select count(*) as n from ${table}`).get().n} ${table}`,
-  );
-  ledger.close();
-  return counts.join(", ");
-}
 
 function report(name, times) {
   const sorted = times.toSorted((a, b) => a - b);
@@ -77,7 +33,7 @@ async function measure(name, samples, act) {
 }
 
 async function measureRoutes(url, headers, run) {
-  const body = JSON.stringify({ name: "All", repositories: ["repository1", "repository2", "repository3"] });
+  const body = JSON.stringify({ name: "All", repositories: ["repository2", "repository3", "repository4"] });
   const project = (await (await fetch(`${url}/api/projects`, { method: "POST", headers, body })).json()).id;
   const began = performance.now();
   await (await fetch(`${url}/api/usage`, { headers })).text();
@@ -160,7 +116,10 @@ async function measurePages(page, url, headers, run) {
 let server, browser;
 try {
   const { run } = jidoka("demo");
-  console.log(`${seed(run)}; Node ${process.version}, ${cpus().length} cores, load ${loadavg()[0].toFixed(1)}`);
+  seedRuns(env.JIDOKA_HOME, run, RUNS, { changes: { status: MIXED }, events: EVENTS_EACH });
+  console.log(
+    `${RUNS} runs of ${EVENTS_EACH} events; Node ${process.version}, ${cpus().length} cores, load ${loadavg()[0].toFixed(1)}`,
+  );
   const scripts = readdirSync(`${dist}web/assets`).filter((name) => name.endsWith(".js"));
   const bytes = scripts.reduce((sum, name) => sum + gzipSync(readFileSync(`${dist}web/assets/${name}`)).length, 0);
   console.log(`All JavaScript, gzipped: ${(bytes / 1000).toFixed(0)} kB`);
