@@ -1,4 +1,5 @@
 import { execFile } from "node:child_process";
+import { lstatSync } from "node:fs";
 import { loadUserFile } from "../config/load.js";
 import { messageOf } from "../core/errors.js";
 import { planSweep } from "./background.js";
@@ -8,20 +9,22 @@ import { type Item, itemsOf, KINDS } from "./garbage.js";
 const HOUR = 3_600_000;
 const DEFAULTS = { cap: 20 * 2 ** 30, keep: 14 * 24 * HOUR };
 const KEPT_WARM = 4;
-const PATHS_A_CALL = 500;
+/** As deep as the folders of an item lie: repositories/ID/slots/N/tree. */
+const DEEPEST = "5";
 
-/** Bytes on disk by path. `du` fails when a file goes while it counts, and its figures for the rest still hold. */
-async function sizesOf(paths: string[]): Promise<Map<string, number>> {
-  const sizes = new Map<string, number>();
-  for (let at = 0; at < paths.length; at += PATHS_A_CALL) {
-    const listing = await new Promise<string>((resolve, reject) =>
-      execFile("du", ["-sk", ...paths.slice(at, at + PATHS_A_CALL)], (error, stdout) =>
-        typeof error?.code === "string" ? reject(error) : resolve(stdout),
-      ),
-    );
-    for (const [, size, path = ""] of listing.matchAll(/^(\d+)\t(.*)$/gm)) sizes.set(path, Number(size) * 1024);
-  }
-  return sizes;
+/**
+ * Reads the home once, and then gives the bytes on disk of any of its files and upper folders. `du` fails when a file
+ * goes while it counts, and its figures for the rest still hold.
+ */
+async function measure(home: string): Promise<(path: string) => number> {
+  const listing = await new Promise<string>((resolve, reject) =>
+    execFile("du", ["-k", "-d", DEEPEST, home], { maxBuffer: Infinity }, (error, stdout) =>
+      typeof error?.code === "string" ? reject(error) : resolve(stdout),
+    ),
+  );
+  const folders = new Map<string, number>();
+  for (const [, size, path = ""] of listing.matchAll(/^(\d+)\t(.*)$/gm)) folders.set(path, Number(size) * 1024);
+  return (path) => folders.get(path) ?? 512 * (lstatSync(path, { throwIfNoEntry: false })?.blocks ?? 0);
 }
 
 type Sized = Pick<Item, "kind" | "path" | "usedAt" | "needed"> & { bytes: number };
@@ -67,14 +70,12 @@ export interface Sweep {
 export async function collectGarbage(factory: Factory, { dryRun = false, auto = false }): Promise<Sweep> {
   const began = Date.now();
   const rules = { ...DEFAULTS, ...loadUserFile(factory.env).value.disk, auto };
-  const found = await itemsOf(factory);
-  const partsOf = ({ parts, path }: Item) => parts ?? [path];
-  const [sizes, whole] = await Promise.all([sizesOf(found.flatMap(partsOf)), sizesOf([factory.stateFolder])]);
+  const [sizeOf, found] = await Promise.all([measure(factory.stateFolder), itemsOf(factory)]);
   const items = found.map((item) => ({
     ...item,
-    bytes: partsOf(item).reduce((sum, path) => sum + (sizes.get(path) ?? 0), 0),
+    bytes: (item.parts ?? [item.path]).reduce((sum, path) => sum + sizeOf(path), 0),
   }));
-  const [used = 0] = whole.values();
+  const used = sizeOf(factory.stateFolder);
 
   const listed = ({ kind, path, bytes }: Sized) => ({ kind, path, bytes });
   const kept = items.flatMap((item) => (item.needed ? { ...listed(item), why: item.needed } : []));

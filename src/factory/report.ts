@@ -16,7 +16,14 @@ const placed = async (factory: Factory, runs: RunRow[]) =>
 export async function queueOf(factory: Factory) {
   const { ledger } = factory;
   const standings = new Map((await standingsOf(factory)).map((each) => [each.run, each]));
-  const rows = await ledger.selectFrom("runs").selectAll().where("status", "in", UNFINISHED).orderBy("seq").execute();
+  const rows = await ledger
+    .selectFrom("runs")
+    .selectAll()
+    .where("status", "in", UNFINISHED)
+    // One that waits for a person is in no line, and there may be thousands of them.
+    .where((row) => row.or([row("status", "not in", ["blocked", "waiting"]), row("wake_at", "is not", null)]))
+    .orderBy("seq")
+    .execute();
   const runs = (await placed(factory, rows)).flatMap((result) => {
     const { hold = null, until = null, why = null } = standings.get(result.run) ?? {};
     return why || result.status === "running" ? { ...result, hold, until, why } : [];
@@ -48,7 +55,8 @@ export async function morningReport(factory: Factory, since: number) {
         .select(({ fn }) => fn.max("all.seq").as("seq"))
         .whereRef("all.work", "=", "runs.work"),
     )
-    .orderBy("seq")
+    // By an expression, or SQLite would read the whole table in order.
+    .orderBy((row) => row("seq", "+", 0))
     .execute();
   const latest = (await placed(factory, rows)).filter(({ run }) => !moving.has(run));
   const entries = factory.ledger.selectFrom("landings").select("trial");

@@ -104,7 +104,9 @@ const MIGRATIONS: ((types: ColumnTypes) => string)[] = [
   ({ shared }) => `
     alter table runs add column needs text;
     alter table runs add column ticket text;
-    alter table runs add column home text
+    alter table runs add column home text;
+    create index runs_by_branch on runs (status, checkout, branch) where branch is not null;
+    create index runs_counted on runs (repository, status, workflow, work)
     ${shared ? SHARED : ""}`,
 ];
 
