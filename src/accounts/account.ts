@@ -1,5 +1,5 @@
 import { execSync } from "node:child_process";
-import { homedir } from "node:os";
+import { userHome } from "../config/folders.js";
 import { type Json, parseSettings } from "../core/json.js";
 import { JidokaError } from "../core/errors.js";
 import type { ProviderSettings } from "../core/settings.js";
@@ -49,8 +49,6 @@ export interface Owner {
   models?: (string | undefined)[];
 }
 
-export const homeOf = (env: NodeJS.ProcessEnv): string => env.HOME || homedir();
-
 export const noAccount = (message: string, next: string) => new JidokaError("provider_no_login", { message, next });
 
 export const badSettings = (path: string, why: string) =>
@@ -66,7 +64,7 @@ export function readJson(path: string): Json {
 /** Runs a command from the user's own CLI settings that prints a key. */
 export function keyFrom(command: string, where: string, env: NodeJS.ProcessEnv): string {
   try {
-    return execSync(command, { env, cwd: homeOf(env), encoding: "utf8", stdio: "pipe", timeout: 60_000 }).trim();
+    return execSync(command, { env, cwd: userHome(env), encoding: "utf8", stdio: "pipe", timeout: 60_000 }).trim();
   } catch {
     throw noAccount(`The command in ${where} that should print a key has failed.`, "Run it by hand to see why.");
   }

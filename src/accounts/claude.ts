@@ -1,7 +1,8 @@
 import { join } from "node:path";
+import { userHome } from "../config/folders.js";
 import { pick, record, string } from "../core/json.js";
 import { secretsIn } from "../core/redact.js";
-import { type Access, type Account, choose, homeOf, keyFrom, type Owner, readJson } from "./account.js";
+import { type Access, type Account, choose, keyFrom, type Owner, readJson } from "./account.js";
 import { claudeLogin } from "./claude-login.js";
 import { at, headerSecrets, hostOf, route } from "./endpoint.js";
 import { accessToken, type Login } from "./login.js";
@@ -89,7 +90,7 @@ function onBedrock(env: NodeJS.ProcessEnv): Account {
 
 export async function openAccount(owner: Owner): Promise<Account> {
   const root = owner.env.CLAUDE_CONFIG_DIR;
-  const folder = root || join(homeOf(owner.env), ".claude");
+  const folder = root || join(userHome(owner.env), ".claude");
   const settings = readJson(join(folder, "settings.json"));
   const saved = Object.fromEntries(Object.entries(record(settings.env)).map(([name, value]) => [name, String(value)]));
   const env: NodeJS.ProcessEnv = { ANTHROPIC_MODEL: string(settings.model) || undefined, ...owner.env, ...saved };
@@ -100,7 +101,7 @@ export async function openAccount(owner: Owner): Promise<Account> {
   const wantsKey = !subscription || owner.settings.account === "key";
   const helper = string(settings.apiKeyHelper);
   const key = onKey(env, helper, () =>
-    wantsKey ? string(readJson(join(root || homeOf(env), ".claude.json")).primaryApiKey) : "",
+    wantsKey ? string(readJson(join(root || userHome(env), ".claude.json")).primaryApiKey) : "",
   );
   // An endpoint that was set up together with a key of its own is someone else's, and must not get the login.
   const foreign =

@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import { parse, TomlError } from "smol-toml";
+import { userHome } from "../config/folders.js";
 import { type Json, pick, record, string } from "../core/json.js";
 import { readText } from "../system/files.js";
-import { type Access, type Account, badSettings, choose, homeOf, noAccount, type Owner, readJson } from "./account.js";
+import { type Access, type Account, badSettings, choose, noAccount, type Owner, readJson } from "./account.js";
 import { codexLogin } from "./codex-login.js";
 import { at, headerSecrets, hostOf, route } from "./endpoint.js";
 import { accessToken, type Login } from "./login.js";
@@ -102,7 +103,7 @@ function providerOf(config: Json, env: NodeJS.ProcessEnv, path: string): Json | 
 
 export function openAccount(owner: Owner): Account {
   const { env } = owner;
-  const folder = env.CODEX_HOME || join(homeOf(env), ".codex");
+  const folder = env.CODEX_HOME || join(userHome(env), ".codex");
   const path = join(folder, "config.toml");
   const config = { ...(env.OPENAI_BASE_URL && { openai_base_url: env.OPENAI_BASE_URL }), ...readConfig(path) };
   const provider = providerOf(config, env, path);

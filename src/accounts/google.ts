@@ -1,16 +1,17 @@
 import { join } from "node:path";
 import { parseEnv } from "node:util";
+import { userHome } from "../config/folders.js";
 import { pick, record } from "../core/json.js";
 import { SUPPORT } from "../agents/support.js";
 import { readText } from "../system/files.js";
-import { type Account, homeOf, noAccount, type Owner, readJson } from "./account.js";
+import { type Account, noAccount, type Owner, readJson } from "./account.js";
 import { at, route } from "./endpoint.js";
 
 const API = "https://generativelanguage.googleapis.com";
 
 /** Gemini CLI and Antigravity, on an API key. Their logins are in a keyring that no sandbox reaches. */
 export function openAccount(owner: Owner): Account {
-  const folder = join(owner.env.GEMINI_CLI_HOME || homeOf(owner.env), ".gemini");
+  const folder = join(owner.env.GEMINI_CLI_HOME || userHome(owner.env), ".gemini");
   const env = { ...parseEnv(readText(join(folder, ".env")) ?? ""), ...owner.env };
   const key = env.GEMINI_API_KEY;
   if (!key) {

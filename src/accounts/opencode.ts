@@ -1,7 +1,8 @@
 import { join, resolve } from "node:path";
+import { userHome } from "../config/folders.js";
 import { type Json, pick, record, string } from "../core/json.js";
 import { readText } from "../system/files.js";
-import { type Account, homeOf, noAccount, type Owner, readJson } from "./account.js";
+import { type Account, noAccount, type Owner, readJson } from "./account.js";
 import { at, headerSecrets, hostOf, route } from "./endpoint.js";
 import { byModel, headerFor, VENDORS } from "./vendors.js";
 
@@ -11,14 +12,14 @@ const BASE_URLS: Record<string, string> = { anthropic: "https://api.anthropic.co
 
 /** The user's global config, with `{env:NAME}` and `{file:PATH}` filled in where they concern a provider. */
 function readConfig(env: NodeJS.ProcessEnv): Json {
-  const folder = join(env.XDG_CONFIG_HOME || join(homeOf(env), ".config"), "opencode");
+  const folder = join(env.XDG_CONFIG_HOME || join(userHome(env), ".config"), "opencode");
   const paths = [
     ...CONFIG_FILES.map((name) => join(folder, name)),
     ...(env.OPENCODE_CONFIG ? [env.OPENCODE_CONFIG] : []),
   ];
   const config: Json = Object.assign({}, ...paths.map(readJson));
   const fill = (_: string, kind: string, name: string) =>
-    (kind === "env" ? env[name] : readText(resolve(folder, name.replace(/^~/, homeOf(env))))?.trim()) ?? "";
+    (kind === "env" ? env[name] : readText(resolve(folder, name.replace(/^~/, userHome(env))))?.trim()) ?? "";
   return JSON.parse(JSON.stringify(pick(config, ["model", "provider"])), (_, value) =>
     typeof value === "string" ? value.replace(/\{(env|file):([^}]+)\}/g, fill) : value,
   );
@@ -58,7 +59,7 @@ function accountOf(id: string, config: Json, stored: Json, env: NodeJS.ProcessEn
 export function openAccount(owner: Owner): Account {
   const { env } = owner;
   const config = readConfig(env);
-  const auth = readJson(join(env.XDG_DATA_HOME || join(homeOf(env), ".local/share"), "opencode/auth.json"));
+  const auth = readJson(join(env.XDG_DATA_HOME || join(userHome(env), ".local/share"), "opencode/auth.json"));
   return byModel(owner, (model = string(config.model)) => {
     const named = model.split("/")[0];
     const ids = named ? [named] : Object.keys({ ...record(config.provider), ...auth, ...VENDORS });

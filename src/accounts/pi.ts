@@ -1,6 +1,7 @@
 import { join } from "node:path";
+import { userHome } from "../config/folders.js";
 import { type Json, pick, record, records, string } from "../core/json.js";
-import { type Access, type Account, choose, homeOf, keyFrom, type Owner, readJson } from "./account.js";
+import { type Access, type Account, choose, keyFrom, type Owner, readJson } from "./account.js";
 import { at, headerSecrets, hostOf, route } from "./endpoint.js";
 import { accessToken, type Login } from "./login.js";
 import { piLogin } from "./pi-login.js";
@@ -83,7 +84,7 @@ function onSubscription(source: Source, login: Login): Account {
 
 export function openAccount(owner: Owner, program: string): Account {
   const { env } = owner;
-  const folder = env.PI_CODING_AGENT_DIR || join(homeOf(env), ".pi/agent");
+  const folder = env.PI_CODING_AGENT_DIR || join(userHome(env), ".pi/agent");
   const authPath = join(folder, "auth.json");
   const [settings, auth] = [readJson(join(folder, "settings.json")), readJson(authPath)];
   const custom = record(readJson(join(folder, "models.json")).providers);

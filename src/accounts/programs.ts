@@ -1,10 +1,11 @@
 import { closeSync, existsSync, openSync, readSync, realpathSync, statSync } from "node:fs";
 import { dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { type CliType, SUPPORT } from "../agents/support.js";
+import { userHome } from "../config/folders.js";
 import { JidokaError } from "../core/errors.js";
 import type { McpServer } from "../core/settings.js";
 import { findProgram, isInside } from "../system/files.js";
-import { homeOf, type Owner } from "./account.js";
+import { type Owner } from "./account.js";
 
 /** The start of a command, and the host paths that a sandbox must show for it. */
 export interface Launch {
@@ -19,7 +20,7 @@ export type Launcher = (workspace: { host: string[]; inside: string }) => Launch
 const missing = (message: string, next: string) => new JidokaError("provider_missing", { message, next });
 
 const locate = (word: string, env: NodeJS.ProcessEnv, repository: string) =>
-  word.startsWith("~/") ? join(homeOf(env), word.slice(2)) : resolve(repository, word);
+  word.startsWith("~/") ? join(userHome(env), word.slice(2)) : resolve(repository, word);
 
 const find = (word: string, env: NodeJS.ProcessEnv, repository: string) =>
   findProgram(word.includes("/") ? locate(word, env, repository) : word, env);

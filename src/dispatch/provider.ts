@@ -1,5 +1,6 @@
-import { type Account, homeOf, type Owner } from "../accounts/account.js";
+import { type Account, type Owner } from "../accounts/account.js";
 import { cliLauncher, commandLauncher, findCli } from "../accounts/programs.js";
+import { userHome } from "../config/folders.js";
 import { pick } from "../core/json.js";
 import { type CliType, SUPPORT } from "../agents/support.js";
 import type { Translator } from "../agents/translator.js";
@@ -29,7 +30,7 @@ const LOGIN_FOLDERS = ["HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "PI_CODING_AGE
 async function openCli(type: CliType, owner: Owner, host: ProviderHost) {
   const path = findCli(type, owner, host.repository);
   const [{ translator }, { openAccount }] = await MODULES[type]();
-  const launcher = cliLauncher(path, [homeOf(host.env), host.stateFolder, host.repository]);
+  const launcher = cliLauncher(path, [userHome(host.env), host.stateFolder, host.repository]);
   return { translator, launcher, account: await openAccount(owner, path), support: SUPPORT[type] };
 }
 
