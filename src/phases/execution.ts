@@ -98,6 +98,9 @@ export interface Scope {
   inside?: string;
 }
 
+/** One for all executions: Node keeps every storage that was ever used, and visits each for every promise. */
+const scopes = new AsyncLocalStorage<{ owner: symbol; scope: Scope }>();
+
 export const runFolder = (stateFolder: string, run: string): string => join(stateFolder, "runs", run);
 
 /** One pass through a workflow by the run's owner: finished phases are replayed, and the rest run. */
@@ -117,7 +120,7 @@ export class Execution {
   readonly halted: Promise<Stop>;
   stop: Stop | undefined;
   readonly running = new Set<Promise<unknown>>();
-  readonly #scopes = new AsyncLocalStorage<Scope>();
+  readonly #identity = Symbol();
   readonly #occurrences = new Map<string, number>();
   #announce: (stop: Stop) => void = () => {};
 
@@ -139,11 +142,12 @@ export class Execution {
   }
 
   get scope(): Scope {
-    return this.#scopes.getStore() ?? { path: "", attempt: 1 };
+    const current = scopes.getStore();
+    return current?.owner === this.#identity ? current.scope : { path: "", attempt: 1 };
   }
 
   within<T>(scope: Partial<Scope>, body: () => T): T {
-    return this.#scopes.run({ ...this.scope, ...scope }, body);
+    return scopes.run({ owner: this.#identity, scope: { ...this.scope, ...scope } }, body);
   }
 
   /** How many times, with this one, a name has been used. */
