@@ -55,4 +55,6 @@ report started
 if [ "$jidoka_streams" = pipes ]; then exec <&6 >&7 2>&8; fi
 exec 9>&2 2>/dev/null 6<&- 7>&- 8>&-
 (exec "$@" 2>&9 9>&-)
-exit $?
+status=$?
+# 137 is kept to mean that this shell itself was killed. Jidoka reads 160, which no signal gives, as the command's 137.
+exit $((status == 137 ? 160 : status))

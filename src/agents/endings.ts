@@ -11,6 +11,7 @@ const TOO_LONG =
   /prompt is too long|context[_ ](window|length)|input token count.{0,40}exceeds|input exceeds the maximum length/i;
 const TRANSIENT =
   /overloaded|at capacity|high demand|too many requests|rate[_ ]limit|unavailable|connection (error|failed|refused|reset)|unable to connect|cannot connect|stream disconnected|error sending request|fetch failed|timed out|ECONNRESET|ECONNREFUSED/i;
+const EXITED = "The agent exited with code";
 const UNIT_MS: Record<string, number> = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000 };
 
 /** When a limit ends, if the error gives an epoch or a duration. A clock time with no zone is not trusted. */
@@ -58,7 +59,7 @@ export function answer(text: string, exit: Exit, now: number): AgentEnding {
 
 /** The ending of a call with no answer, no closing event, or an exit code that contradicts it. */
 export function unfinished({ code, stdout, stderr }: Exit, now: number): AgentEnding {
-  const message = `The agent exited with code ${code} ${code === 0 ? "and gave no answer" : "before it had finished"}.`;
+  const message = `${EXITED} ${code} ${code === 0 ? "and gave no answer" : "before it had finished"}.`;
   return (
     limitNotice(stdout + stderr, now) ?? {
       kind: "failed",
@@ -66,6 +67,10 @@ export function unfinished({ code, stdout, stderr }: Exit, now: number): AgentEn
     }
   );
 }
+
+/** Whether an ending is one of `unfinished`, and so not the CLI's own account of a failure. */
+export const isUnexplained = (ending: AgentEnding): ending is AgentEnding & { kind: "failed" } =>
+  ending.kind === "failed" && ending.message.startsWith(EXITED);
 
 export const unknownConversation = (message: string): AgentEnding => ({
   kind: "unknown-conversation",

@@ -2,8 +2,10 @@ import { PhaseFailed } from "../core/report.js";
 import type { Stop } from "../core/result.js";
 import { accept } from "../delivery/accept.js";
 import type { Execution } from "../phases/execution.js";
+import { isMachineFault } from "../phases/machine-faults.js";
 import { clipShown, render } from "../phases/person-phase.js";
 import type { Outcome } from "../phases/phase.js";
+import { stopFor } from "../phases/stops.js";
 import { placedMessage } from "../system/bundle.js";
 import { runWorkflow } from "./run.js";
 import type { Workflow } from "./workflow.js";
@@ -14,6 +16,7 @@ export async function conclude(execution: Execution, workflow: Workflow): Promis
   try {
     conclusion = await runWorkflow(execution, workflow);
   } catch (error) {
+    if (isMachineFault(error)) return stopFor(error, execution.parts.signal);
     if (!(error instanceof PhaseFailed))
       return { status: "rejected", reason: `The workflow threw: ${placedMessage(error)}` };
     const { summary, findings } = error.report;

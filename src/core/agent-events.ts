@@ -34,4 +34,5 @@ export type AgentEnding =
   | { kind: "timed-out"; limit: "total" | "idle"; message: string }
   /** The caller's signal fired, or a `command` agent exited 75. */
   | { kind: "interrupted"; message: string }
-  | { kind: "failed"; message: string };
+  /** `brokeOff`: a CLI's stream began, and ended with no word on how the call went. */
+  | { kind: "failed"; message: string; brokeOff?: true };

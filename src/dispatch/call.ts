@@ -2,6 +2,7 @@ import type { Access, Account } from "../accounts/account.js";
 import { hostOf } from "../accounts/endpoint.js";
 import { type Launcher, serverFiles } from "../accounts/programs.js";
 import { pick } from "../core/json.js";
+import { isUnexplained } from "../agents/endings.js";
 import { ROLE_OPTIONS, type Support } from "../agents/support.js";
 import { unknownUsage } from "../agents/common.js";
 import type { Request, Translator } from "../agents/translator.js";
@@ -92,6 +93,8 @@ async function run(agent: Agent, call: AgentCall, access: Access): Promise<Agent
   const meter = role.contextBudget === undefined ? undefined : new ContextMeter(role.contextBudget);
   const supervisor = new Supervisor();
 
+  let began = false;
+
   using log = new LogFile(call.logFile);
   using session = translator.sessions ? new SessionFile(home, translator.sessions) : undefined;
   const listener: Listener = new Listener(call.conversation.id, {
@@ -101,6 +104,7 @@ async function run(agent: Agent, call: AgentCall, access: Access): Promise<Agent
     redactor,
     log,
     onEvent(event) {
+      began ||= event.type === "conversation";
       meter?.hear(event, listener.printed);
       if (meter?.nearlyFull) hook?.closeWorkspace();
       const betweenTools = event.type === "tool-ended" && !listener.toolAnnounced;
@@ -141,6 +145,7 @@ async function run(agent: Agent, call: AgentCall, access: Access): Promise<Agent
 
   const exit = listener.end(code);
   let ending = supervisor.stopped ?? reader.ending(exit, Date.now());
+  if (began && isUnexplained(ending)) ending = { ...ending, brokeOff: true };
   if (meter && hook?.askedForCheckpoint && ending.kind === "answered") ending = meter.ending;
   return { ending: redacted(ending, redactor), usage: priced(reader.usage()), conversationId: listener.conversationId };
 }

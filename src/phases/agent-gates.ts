@@ -4,9 +4,9 @@ import { type Finding, finding } from "../core/findings.js";
 import type { Gate, GateInput } from "../gates/claims.js";
 import { placedMessage } from "../system/bundle.js";
 import { readHandOff } from "./artifacts.js";
+import { isMachineFault } from "./machine-faults.js";
 import type { Phase } from "./phase.js";
 import { withEffects } from "./progress.js";
-import { isDiskFull } from "./stops.js";
 import { execOnCopy } from "./writing.js";
 
 /** Puts an agent's envelope before the gates that the workflow named. A gate that throws has not passed. */
@@ -36,7 +36,7 @@ export async function applyGates<E extends Envelope>(
         findings.push(finding({ gate: name, ...(typeof fault === "string" ? { message: fault } : fault) }));
       }
     } catch (error) {
-      if (error instanceof JidokaError || isDiskFull(error)) throw error;
+      if (error instanceof JidokaError || isMachineFault(error)) throw error;
       findings.push(finding({ gate: name, message: `The gate ${name} threw: ${placedMessage(error)}` }));
     }
   }

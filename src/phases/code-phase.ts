@@ -12,9 +12,10 @@ import { toRaw } from "../workspace/raw-path.js";
 import type { Workspace } from "../workspace/workspace.js";
 import { readHandOff, storeArtifact } from "./artifacts.js";
 import type { Execution } from "./execution.js";
+import { isMachineFault } from "./machine-faults.js";
 import { type Phase, runPhase } from "./phase.js";
 import { withEffects } from "./progress.js";
-import { Halt, isDiskFull } from "./stops.js";
+import { Halt } from "./stops.js";
 import { runHousekeeping, saveFiles, workspaceFor } from "./writing.js";
 
 function relativePath(path: string): string {
@@ -85,7 +86,7 @@ export function runCode<T>(
         return value;
       } catch (error) {
         const ours = [PhaseFailed, Halt, JidokaError].some((kind) => error instanceof kind);
-        if (ours || isDiskFull(error)) throw error;
+        if (ours || isMachineFault(error)) throw error;
         throw faults([finding({ gate: name, message: `The phase "${name}" failed: ${placedMessage(error)}` })]);
       } finally {
         (await opening?.catch(() => undefined))?.[Symbol.dispose]();

@@ -5,6 +5,7 @@ import type { AgentEnding } from "../core/agent-events.js";
 import type { RoleSettings } from "../core/settings.js";
 import { clip, fenced } from "../core/text.js";
 import { isSetback } from "../dispatch/quota.js";
+import { refuseIfDiskFull } from "../system/disk.js";
 import type { Workspace } from "../workspace/workspace.js";
 import { callAgent } from "./call-agent.js";
 import type { Phase } from "./phase.js";
@@ -12,6 +13,9 @@ import type { ConversationRecord } from "./progress.js";
 import { ASK_FOR_CHECKPOINT, GO_ON, joined, section } from "./prompt.js";
 import { availableRole, noteSetback, type SetbackState } from "./providers.js";
 import { Halt } from "./stops.js";
+
+/** A CLI that crashes says nothing about the work, until it keeps on crashing. */
+const MOST_BREAKS = 2;
 
 const TAKE_OVER = "Its provider stopped answering. Whatever it changed is in your working folder: see `git status`.";
 
@@ -26,6 +30,8 @@ export interface ConversationState extends SetbackState {
   answer: string | null;
   /** The latest call did not run to its end. */
   cutShort: boolean;
+  /** How often a stream has broken off. */
+  breaks: number;
   checkpoint: string;
   checkpoints: number;
   /** What the agent last said before its provider turned it away. */
@@ -66,8 +72,13 @@ export class Conversation {
       phase.execution.parts.signal.throwIfAborted();
       if (ending.kind === "answered") return { answer: ending.text };
       if (ending.kind === "interrupted") throw new Halt({ status: "interrupted", reason: ending.message });
+      if (ending.kind === "failed") refuseIfDiskFull(this.setting.workspace.path, ending.message);
+      const { breaks = 0 } = phase.state;
       if (isSetback(ending)) await noteSetback(phase, role, ending);
-      else if (ending.kind === "unknown-conversation" && lost++ === 0) {
+      else if (ending.kind === "failed" && ending.brokeOff && breaks < MOST_BREAKS) {
+        phase.notice("The agent's stream broke off, so it is asked to go on.");
+        phase.state.breaks = breaks + 1;
+      } else if (ending.kind === "unknown-conversation" && lost++ === 0) {
         phase.notice("The conversation was not saved, so a fresh one starts on the same files.");
         phase.state.conversation = null;
       } else if (ending.kind !== "context-full" || !(await this.#checkpoint(role))) {

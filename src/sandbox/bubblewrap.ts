@@ -7,7 +7,16 @@ import { findProgram, readText, remove, writeAtomically } from "../system/files.
 import { hostFacts, missingProgram, namespaceFault } from "./diagnosis.js";
 import { environmentOf } from "./environment.js";
 import { fileWith, insideUser, keptIn, passwdFile } from "./kit.js";
-import { assetsFolder, exitOf, type Launch, pipeOf, started, startFault } from "./launch.js";
+import {
+  assetsFolder,
+  exitOfBubblewrap,
+  KILLED,
+  killedFault,
+  type Launch,
+  pipeOf,
+  started,
+  startFault,
+} from "./launch.js";
 import { limitsOf, NO_LIMITS } from "./limits.js";
 import { KIT, mountsOf, placesBeside, secretsIn } from "./mounts.js";
 import { GATEWAY_URL } from "./network/ports.js";
@@ -67,7 +76,15 @@ function launch(bwrap: string, options: string[], argv: string[], limits = NO_LI
       // It ended by itself meanwhile.
     }
   };
-  return { child, exited: exitOf(child), stop, initPid: () => childOf(child.pid) ?? undefined };
+  const initPid = () => {
+    const pid = childOf(child.pid);
+    // Bubblewrap has died, perhaps before it tied init.sh to its life. With no answer, init.sh starts nothing.
+    if (pid === null) child.stdin.destroy();
+    return pid ?? undefined;
+  };
+  // No command can signal bubblewrap, but systemd ends a scope so when the command has run out of memory.
+  const exited = exitOfBubblewrap(child).then((code) => (child.signalCode && limits.by !== "cgroup" ? KILLED : code));
+  return { child, exited, stop, initPid };
 }
 
 /** Tries bubblewrap's namespaces once for each binary, user and boot. */
@@ -80,7 +97,11 @@ async function probe(bwrap: string, memory: string): Promise<void> {
   const child = spawn(bwrap, options, { env: {}, cwd: "/", detached: true, stdio: ["ignore", "ignore", "pipe"] });
   let output = "";
   const complaints = pipeOf(child, 2).on("data", (chunk: Buffer) => (output += chunk.toString()));
-  const [code] = await Promise.all([exitOf(child), new Promise((resolve) => complaints.once("close", resolve))]);
+  const [code] = await Promise.all([
+    exitOfBubblewrap(child),
+    new Promise((resolve) => complaints.once("close", resolve)),
+  ]);
+  if (code === KILLED) throw killedFault();
   if (code !== 0) throw namespaceFault(output.trim() || `exit ${code}`, hostFacts(), bwrap);
   writeAtomically(memory, key);
 }

@@ -15,6 +15,9 @@ const ALIVE = "\x01alive\n";
 const STARTED = "\x01started\n";
 // eslint-disable-next-line no-control-regex -- init.sh begins its reports with the byte 1
 const REPORT = /\x01(.*)\n/g;
+export const KILLED = 128 + constants.signals.SIGKILL;
+/** How init.sh says that it lived to see its command killed. */
+const COMMAND_KILLED = 160;
 
 /** A host process that leads to `init.sh`. */
 export interface Launch {
@@ -33,6 +36,21 @@ export const exitOf = (child: ChildProcess): Promise<number> =>
     child.once("exit", (code, signal) => resolve(code ?? 128 + constants.signals[signal ?? "SIGKILL"]));
     child.once("error", () => resolve(127));
   });
+
+/** The exit of a bubblewrap that leads its process group. Killed as it starts, it leaves a child that waits for ever. */
+export async function exitOfBubblewrap(child: ChildProcess): Promise<number> {
+  const code = await exitOf(child);
+  try {
+    if (child.signalCode && child.pid) process.kill(-child.pid, "SIGKILL");
+  } catch {
+    // It left none.
+  }
+  return code;
+}
+
+/** No JidokaError, since nobody has to mend anything: the run is interrupted, and can go on. */
+export const killedFault = (): Error =>
+  Object.assign(new Error("The sandbox was killed from outside."), { code: "sandbox_killed" });
 
 /** The end of an extra pipe. The other side may vanish at any time, which its exit code reports. */
 export const pipeOf = (child: ChildProcess, descriptor: number): Duplex =>
@@ -126,7 +144,17 @@ export async function started(
   { services = [], signal }: Pick<SandboxedCommand, "services" | "signal">,
   fault: (output: string) => JidokaError = startFault,
 ): Promise<SandboxedProcess> {
-  const { exited, stop } = launch;
+  let stopped = false;
+  const stop = () => {
+    stopped = true;
+    launch.stop();
+  };
+  const exited = launch.exited.then((code) => {
+    if (code === KILLED && !stopped) throw killedFault();
+    return code === COMMAND_KILLED ? KILLED : code;
+  });
+  // It may fail before anyone waits for it.
+  exited.catch(() => {});
   signal?.addEventListener("abort", stop);
   if (signal?.aborted) stop();
   const output = await handshake(launch);

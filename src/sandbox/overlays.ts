@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { findProgram, remove } from "../system/files.js";
 import { keptIn } from "./kit.js";
-import { assetsFolder, exitOf } from "./launch.js";
+import { assetsFolder, exitOfBubblewrap } from "./launch.js";
 import type { Place, SandboxedCommand, SandboxHost } from "./sandbox.js";
 
 /** A place that shows another folder's files beneath its own. Every change goes to `upper`. */
@@ -79,7 +79,7 @@ async function works(way: Way, bwrap: string, stateFolder: string): Promise<bool
     ...[...options, "--chdir", upper, "/bin/sh", "-c", trial],
   ];
   // Out of Ctrl-C's reach: killed as it starts, bubblewrap leaves a child that waits for it for ever.
-  return (await exitOf(spawn(program, args, { env: {}, cwd: "/", detached: true, stdio: "ignore" }))) === 0;
+  return (await exitOfBubblewrap(spawn(program, args, { env: {}, cwd: "/", detached: true, stdio: "ignore" }))) === 0;
 }
 
 /** The best way to mount overlays in this state folder, if the system has one. */

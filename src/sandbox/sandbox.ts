@@ -61,7 +61,10 @@ export interface SandboxedProcess {
   stdin: Writable;
   stdout: Readable;
   stderr: Readable;
-  /** The exit code (128 + n after signal n). It settles only when nothing that the command started is alive. */
+  /**
+   * The exit code (128 + n after signal n). It settles only when nothing that the command started is alive, and it
+   * rejects if the sandbox itself was killed from outside, which says nothing about the command.
+   */
   exited: Promise<number>;
   /** Ends the command and everything that it started. */
   stop(): void;

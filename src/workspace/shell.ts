@@ -1,9 +1,9 @@
-import { statfsSync } from "node:fs";
 import { finished } from "node:stream/promises";
 import type { Redactor } from "../core/redact.js";
 import { describeRefusal } from "../sandbox/network/refusals.js";
 import type { Places, Sandbox, SandboxedCommand } from "../sandbox/sandbox.js";
 import { awakeTimer } from "../system/awake-timer.js";
+import { refuseIfDiskFull } from "../system/disk.js";
 import { LogFile } from "../system/log-file.js";
 
 const HEAD_CHARACTERS = 64 << 10;
@@ -57,13 +57,6 @@ function boundedText() {
       return cut > 0 ? `${head}\n[… ${cut} characters cut …]\n${end}` : head + end;
     },
   };
-}
-
-/** A command that failed for want of space has said nothing about the tree. It may have cleaned up since. */
-function refuseIfDiskFull(folder: string, output: string): void {
-  const { bavail, bsize } = statfsSync(folder);
-  const least = /No space left on device|ENOSPC/i.test(output) ? 256 << 20 : 64 << 10;
-  if (bavail * bsize < least) throw Object.assign(new Error(`The disk of ${folder} is full.`), { code: "ENOSPC" });
 }
 
 /** Runs one shell command in the sandbox, until nothing of it is alive. Throws if the signal fires. */
