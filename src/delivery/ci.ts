@@ -6,7 +6,7 @@ import { clip, plural } from "../core/text.js";
 import type { CiCheck } from "../forge/forge.js";
 import type { Execution } from "../phases/execution.js";
 import type { Phase } from "../phases/phase.js";
-import { advance, deliveryOf, forgeOf, keepWaiting, policyOf, runStep, type StepState } from "./step.js";
+import { advance, deliveryOf, forgeOf, keepWaiting, park, policyOf, runStep, type StepState } from "./step.js";
 import { lookAtPull, moved, type Watching } from "./watch.js";
 
 const LOGS_FETCHED = 5;
@@ -48,10 +48,14 @@ export async function runCi(execution: Execution): Promise<void> {
     const { names } = await greenChecks(phase);
     // Checks are listed one by one as they start, so the same green list must last for a whole poll.
     const checks = digest(names);
-    const since = phase.state.green?.checks === checks ? phase.state.green.since : undefined;
+    const { green } = phase.state;
+    // A time in the future was noted before the clock was set back.
+    const since = green?.checks === checks && green.since <= Date.now() ? green.since : undefined;
     if (!since) await phase.remember({ green: { checks, since: Date.now() } });
     const young = !since || Date.now() - since < execution.parts.config.github.poll;
-    if (young && names.length > 0) await keepWaiting(phase, "CI is running.");
+    // Only a list that keeps changing can run out of time: after a machine's sleep, green is still good news.
+    const wait = green && green.checks !== checks ? keepWaiting : park;
+    if (young && names.length > 0) await wait(phase, "CI is running.");
     advance(phase, { green: pull.head });
     return names.length > 0 ? `${plural(names.length, "check")} passed` : "the base says that there is no CI";
   });

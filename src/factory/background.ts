@@ -53,7 +53,9 @@ export function planSweep(factory: Factory, lastTookMs = 0): void {
 /** Starts the automatic clean-up apart, if it is due. Otherwise it costs one small read. */
 export async function sweepIfDue(factory: Factory): Promise<void> {
   const due = readText(sweepFile(factory));
-  if (Number(due) > Date.now()) return;
+  const left = Number(due) - Date.now();
+  // A longer pause was planned before the clock was set back.
+  if (left > 0 && left <= SWEEP_MS.most) return;
   planSweep(factory);
   if (due !== undefined) await startApart(factory, ["gc", "--auto"]);
 }

@@ -17,6 +17,7 @@ import { Workspaces } from "../workspace/workspaces.js";
 import { awakeSoon, holdsOf } from "./attending.js";
 import { sweepIfDue } from "./background.js";
 import { withTaskGates, workflowOfIssue } from "./backlog/issue-run.js";
+import { followClockBack, isFromTheFuture } from "./clock.js";
 import { equip, type Equipment } from "./equipment.js";
 import type { Factory } from "./factory.js";
 import { resultOf } from "./results.js";
@@ -140,6 +141,7 @@ export async function drive(factory: Factory, owned: RunRow, attendance: Attenda
   while (timed() || result.status === "running" || result.status === "queued") {
     if (attendance.signal?.aborted) return { ...result, status: "interrupted" };
     const run = await getRun(factory.ledger, owned.id);
+    if (isFromTheFuture(run)) await followClockBack(factory);
     const due = run.status === "queued" || (run.wake_at !== null && run.wake_at <= Date.now());
     const mine = due && !(await held(run)) && (await claim(factory.ledger, run));
     result = mine ? await turn(mine) : await resultOf(factory, run);

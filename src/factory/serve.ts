@@ -7,17 +7,20 @@ import { stopFor } from "../phases/stops.js";
 import { lock } from "../system/lock.js";
 import { serverLock, sweepIfDue } from "./background.js";
 import { issueWithdrawn } from "./backlog-holds.js";
+import { followClockBack } from "./clock.js";
 import { type Duty, every, keepUp, rest } from "./duty.js";
 import { execute } from "./execute.js";
 import type { Factory } from "./factory.js";
 import { stayAwake } from "./keep-awake.js";
 import { notifyMissed } from "./notify.js";
 import { engineOf, limitsOf, serveSettings, workRemains, isLeftToServers } from "./queue.js";
+import { awaitRoom } from "./room.js";
 import { schedulesOf, startSchedules } from "./schedules.js";
 
 /** What every server does beside the queue. */
 const CHORES: Record<string, Duty> = {
   "keep awake": stayAwake,
+  clock: every(1000, followClockBack),
   notifications: every(60_000, notifyMissed),
   "clean-up": every(60_000, async (factory) => sweepIfDue(factory)),
 };
@@ -55,8 +58,9 @@ function adopts({ workflow, status, reason, updated_at }: Entry, since: number):
   return workflow !== "check" && !stoppedByHand && updated_at > Date.now() - FORGOTTEN_MS;
 }
 
-async function attend(factory: Factory, run: RunRow, signal: AbortSignal, { onEvent }: Service): Promise<void> {
+async function attend(factory: Factory, run: RunRow, signal: AbortSignal, service: Service): Promise<void> {
   const { ledger } = factory;
+  const { onEvent } = service;
   for (const withdrawal of WITHDRAWALS) {
     const reason = await withdrawal(factory, run);
     if (reason === undefined) continue;
@@ -64,6 +68,7 @@ async function attend(factory: Factory, run: RunRow, signal: AbortSignal, { onEv
     const event = await ledger.transaction().execute((transaction) => transition(transaction, run, move));
     return event && onEvent?.(event);
   }
+  await awaitRoom(factory, run, service.signal, service.say);
   const { status, reason } = await execute(factory, run, { signal, onEvent });
   if (status !== "interrupted") return;
   const left = await getRun(ledger, run.id);

@@ -47,7 +47,7 @@ export const watchForges: Duty = async (factory, signal, complain) => {
     for (const checkout of await checkoutsToWatch(factory)) {
       const seen = known.get(checkout) ?? { name: "", due: 0 };
       const hinted = heard.has(seen.name);
-      if (!hinted && Date.now() < seen.due) continue;
+      if (!hinted && performance.now() < seen.due) continue;
       known.set(checkout, seen);
       let settings = githubSettings();
       try {
@@ -59,7 +59,7 @@ export const watchForges: Duty = async (factory, signal, complain) => {
         // One repository's fault holds up no other.
         complain?.(error);
       }
-      seen.due = Date.now() + settings.poll;
+      seen.due = performance.now() + settings.poll;
     }
   }
 };
