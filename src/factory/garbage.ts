@@ -1,10 +1,10 @@
-import { existsSync, lstatSync, readdirSync, renameSync } from "node:fs";
-import { basename, join } from "node:path";
+import { existsSync, lstatSync, readdirSync, renameSync, rmdirSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { UNFINISHED } from "../core/result.js";
-import { hasLiveOwner } from "../engine/ownership.js";
 import { runFolder } from "../phases/execution.js";
 import { remove } from "../system/files.js";
 import { isHeld, removeLock, tryLock } from "../system/lock.js";
+import { cacheOfSlot } from "../workspace/dependencies.js";
 import { Repository } from "../workspace/repository.js";
 import { holdsUnsavedWork } from "../workspace/slots.js";
 import { poolOf, repositoryFolder } from "../workspace/workspaces.js";
@@ -32,6 +32,13 @@ const DOOMED = ".removed";
 const entriesOf = (folder: string) => (existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : []);
 const changedAt = (path: string) => lstatSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
+/** Removes the folders that hold no file. A run leaves about ten, and each takes a block of the disk. */
+function prune(folder: string): void {
+  if (!lstatSync(folder, { throwIfNoEntry: false })?.isDirectory()) return;
+  entriesOf(folder).forEach(prune);
+  if (entriesOf(folder).length === 0) rmdirSync(folder);
+}
+
 const lockItem = (path: string): Item => ({
   kind: "lock",
   path,
@@ -58,26 +65,27 @@ function slotItem(path: string, repository: Repository | undefined, stateFolder:
   return parts.length === 0 ? [] : [{ kind: "workspace", path, parts, needed, usedAt: changedAt(lock), remove: empty }];
 }
 
-function cacheItem(path: string, busy: boolean): Item {
+function cacheItem(path: string, slots: string): Item {
+  const inUse = () => entriesOf(slots).some((slot) => cacheOfSlot(slot) === path && isHeld(join(slot, "lock")));
   const usedAt = changedAt(path);
   const discard = async () => {
     if (path.endsWith(DOOMED)) return (remove(path), true);
     using held = tryLock(`${path}.lock`);
-    if (!held || changedAt(path) !== usedAt) return false;
+    if (!held || changedAt(path) !== usedAt || inUse()) return false;
     // In one step, so that nobody ever finds half a cache.
     remove(path + DOOMED);
     renameSync(path, path + DOOMED);
     remove(path + DOOMED);
     return true;
   };
-  return { kind: "dependencies", path, usedAt, needed: busy ? IN_USE : undefined, remove: discard };
+  return { kind: "dependencies", path, usedAt, needed: inUse() ? IN_USE : undefined, remove: discard };
 }
 
 /** Branches, `refs/jidoka/`, artefacts, keys and the ledger are never listed: they are the work and its record. */
 export async function itemsOf({ ledger, stateFolder, env }: Factory): Promise<Item[]> {
   const runs = await ledger
     .selectFrom("runs")
-    .select(["id", "repository", "checkout", "status", "owner", "options", "epoch", "updated_at"])
+    .select(["id", "repository", "checkout", "status", "options", "epoch", "updated_at"])
     .execute();
   const unfinished = runs.filter(({ status }) => UNFINISHED.includes(status));
   const items = entriesOf(join(stateFolder, "locks"))
@@ -91,10 +99,10 @@ export async function itemsOf({ ledger, stateFolder, env }: Factory): Promise<It
       const found = repository ?? (await Repository.open(checkout, env).catch(() => undefined));
       if (found?.id === basename(folder)) repository = found;
     }
-    items.push(...entriesOf(join(folder, "slots")).flatMap((slot) => slotItem(slot, repository, stateFolder)));
-    const busy = own.some(hasLiveOwner);
+    const slots = join(folder, "slots");
+    items.push(...entriesOf(slots).flatMap((slot) => slotItem(slot, repository, stateFolder)));
     for (const path of entriesOf(join(folder, "dependencies")))
-      items.push(basename(path).includes(".lock") ? lockItem(path) : cacheItem(path, busy));
+      items.push(basename(path).includes(".lock") ? lockItem(path) : cacheItem(path, slots));
   }
 
   // A revision goes on in the conversations of the run before it.
@@ -106,8 +114,11 @@ export async function itemsOf({ ledger, stateFolder, env }: Factory): Promise<It
     const add = (kind: Item["kind"], path: string, parts: string[]) => {
       const discard = async () => {
         const now = await ledger.selectFrom("runs").select("epoch").where("id", "=", id).executeTakeFirst();
-        if (now?.epoch === epoch) parts.forEach(remove);
-        return now?.epoch === epoch;
+        if (now?.epoch !== epoch) return false;
+        parts.forEach(remove);
+        prune(path);
+        if (entriesOf(dirname(path)).length === 0) remove(dirname(path));
+        return true;
       };
       if (parts.length > 0) items.push({ kind, path, parts, usedAt, needed, remove: discard });
     };

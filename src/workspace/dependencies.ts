@@ -64,11 +64,13 @@ function manifestsOf(install: Install) {
   return manifests;
 }
 
+/** Clean-up reclaims what has gone unused for longest. */
+const noteUse = (folder: string) => utimesSync(folder, new Date(), new Date());
+
 function cached(folder: string): Installed | undefined {
   const record = readText(join(folder, "installed.json"));
   if (!record) return undefined;
-  // Clean-up reclaims what has gone unused for longest.
-  utimesSync(folder, new Date(), new Date());
+  noteUse(folder);
   return { ...(JSON.parse(record) as Installed), folder };
 }
 
@@ -88,6 +90,7 @@ async function installOnce(folder: string, install: Install): Promise<Installed>
     renameSync(join(slot.folder, root), join(folder, root));
   }
   writeAtomically(join(folder, "installed.json"), JSON.stringify({ roots, tree }));
+  noteUse(folder);
   return { folder, roots, tree };
 }
 
@@ -117,11 +120,18 @@ async function copyInto(slot: Slot, { folder, roots }: Installed): Promise<void>
   }
 }
 
+const sourceRecord = (slotFolder: string) => join(slotFolder, "source");
+
+/** The cache that a slot was last given. Clean-up spares it while the slot is held. */
+export const cacheOfSlot = (slotFolder: string): string | undefined => readText(sourceRecord(slotFolder));
+
 /**
  * Gives dependencies to a slot that has just been reset to `tree`. Where they are overlaid, nothing is copied: it names
  * the cache's folders, and whatever a command does to them lands in the slot, as strays that the next reset removes.
  */
 export async function provide(slot: Slot, tree: string, installed: Installed | undefined, overlaid: boolean) {
+  if (installed && cacheOfSlot(slot.folder) !== installed.folder)
+    writeAtomically(sourceRecord(slot.folder), installed.folder);
   if (!installed || !overlaid) {
     forgetHolders(slot);
     if (installed) await copyInto(slot, installed);

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, renameSync, utimesSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, renameSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { collectGarbage } from "../../src/factory/gc.js";
@@ -32,7 +32,7 @@ test("clean-up spares a live run, saves a killed one's only copy, and does what 
   expect(factory.git("show", `${branch}:only.txt`)).toBe("precious");
   expect(factory.calls("builder 1 1")).toHaveLength(1);
   await gc();
-  expect(found(factory, "agent.log")).toEqual([]);
+  expect(readdirSync(join(factory.state, "runs"))).toEqual([]);
 });
 
 test("ignored output and an old cache are reclaimed with nobody asking", async () => {
@@ -62,4 +62,22 @@ test("ignored output and an old cache are reclaimed with nobody asking", async (
   expect(record).toBeDefined();
   expect((await factory.text("gc")).stdout).toContain("dependencies");
   expect(found(factory, "library")).toEqual([]);
+});
+
+test("while a run is live, an old cache goes and the one that it uses stays", async () => {
+  const config = { sandbox: { type: "none" }, setup: "mkdir deps; cp requirements.txt deps/library" };
+  await using factory = nightFactory({ config });
+  factory.commit({ "requirements.txt": "old\n" });
+  await factory.run("-w", "quality", "Check");
+  factory.commit({ "requirements.txt": "new\n" });
+  factory.setAgents({ builder: "touch $notes/begun; await go" });
+  const { child, done } = factory.start(["run", "Fix it"]);
+  await until(() => factory.noted("begun"));
+
+  const caches = () => found(factory, "installed.json").map((record) => join(factory.state, record, ".."));
+  for (const cache of caches()) utimesSync(cache, 0, 0);
+  await collectGarbage(await factory.open(), {});
+  expect(caches().map((cache) => readFileSync(join(cache, "tree/deps/library"), "utf8"))).toEqual(["new\n"]);
+  child.kill("SIGKILL");
+  await done;
 });
