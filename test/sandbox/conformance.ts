@@ -25,6 +25,7 @@ function spawnOwner(box, plan) {
       external,
       bundle: true,
       platform: "node",
+      target: "node20",
       format: "esm",
       outfile: join(folder, "owner.mjs"),
     });
