@@ -39,8 +39,7 @@ test("the page of commands has every command with each of its options", () => {
     const row = rows.find((each) => new RegExp(`^\\| \`${name}\\b`).test(each));
     if (!row) return name;
     // A command with many options has a table of them on its own page.
-    const linked = /\]\(([\w-]+\.md)/.exec(row)?.[1];
-    const text = `${row} ${linked ? read(`docs/${linked}`) : ""}`;
+    const text = [row, ...[...row.matchAll(/\]\(([\w-]+\.md)/g)].map(([, page]) => read(`docs/${page}`))].join();
     const options = Object.keys(command.options ?? {});
     return options.filter((flags) => !flagsOf({ options: { [flags]: "" } }).some((flag) => text.includes(flag)));
   });
