@@ -11,6 +11,13 @@ import type { Session } from "./session.js";
 /** Leaves a queued run to a server, and starts one if there is none. */
 async function handOver(session: Session, run: RunRow, notes: string[] = []): Promise<Result> {
   const factory = await session.factory();
+  if (factory.fleet) {
+    announce(session, run, notes);
+    return {
+      ...(await resultOf(factory, run)),
+      reason: await (await import("../factory/fleet/runners.js")).prospectOf(factory, run),
+    };
+  }
   const server = (await ensureServer(factory))
     ? `server: started until the queue is empty, with its log in ${backgroundLog(factory)}`
     : "server: already running, and it uses its own environment and logins";

@@ -34,11 +34,22 @@ export class Session {
   }
 
   factory(): Promise<Factory> {
-    return (this.#factory ??= import("../factory/factory.js").then(({ openFactory }) => openFactory(this.env)));
+    return (this.#factory ??= this.#openFactory());
   }
 
   repository(): Promise<Repository> {
-    return (this.#repository ??= Repository.open(this.cwd, this.env));
+    return (this.#repository ??= this.#openRepository());
+  }
+
+  async #openFactory(): Promise<Factory> {
+    const factory = await (await import("../factory/factory.js")).openFactory(this.env);
+    if (factory.fleet) (await import("../fleet/clock.js")).keepDatabaseTime(factory.fleet.lease);
+    return factory;
+  }
+
+  async #openRepository(): Promise<Repository> {
+    if (!this.env.JIDOKA_DATABASE_URL) return Repository.open(this.cwd, this.env);
+    return (await import("../factory/repositories.js")).visitCheckout(await this.factory(), this.cwd);
   }
 
   /** The command's result: the document with `--json`, and otherwise the lines. */

@@ -70,6 +70,8 @@ export interface Config {
   copy: string[];
   /** Public keys whose receipts and waivers count here. */
   trust: string[];
+  /** What a runner must be labelled with to be given its runs. */
+  labels?: string[];
   providers: Record<string, ProviderSettings>;
   roles: Record<string, RoleSettings>;
   limits: Limits;

@@ -146,6 +146,7 @@ export async function loadConfig({ read, checkout, env, firstProvider }: ConfigS
     protect: file.protect ?? [],
     copy: file.copy ?? [],
     trust: file.trust ?? [],
+    labels: file.labels,
     providers,
     roles,
     limits: { ...DEFAULT_LIMITS, ...file.limits, ...tighter(user.limits, file.limits) },

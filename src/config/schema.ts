@@ -113,6 +113,7 @@ export const repositoryFile = section({
   protect: list,
   copy: list,
   trust: list,
+  labels: list,
   roles: z.record(name, role),
   limits,
   review,
@@ -127,6 +128,7 @@ const serve = section({
   awaitingReview: count.min(1),
   recoveries: count,
   drain: duration,
+  lease: duration.refine((ms) => ms >= 2000, "at least 2s"),
   keepAwake: z.boolean(),
 });
 

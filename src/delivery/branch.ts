@@ -24,6 +24,8 @@ export interface BranchRequest {
   commit: string;
   /** Jidoka's own refs, to set in the same step. */
   refs: Record<string, string>;
+  /** Other machines make branches too, so the short name may be taken where this one cannot see. */
+  unique?: boolean;
   /** An earlier execution may have made the branch and died. */
   resumed: boolean;
 }
@@ -31,10 +33,12 @@ export interface BranchRequest {
 /** Makes `jidoka/<slug>`, or `jidoka/<slug>-<run>` if that is taken. No branch that exists is ever moved. */
 export async function createBranch(repository: Repository, request: BranchRequest): Promise<string> {
   const { title, run, commit, refs } = request;
-  const short = `jidoka/${slugOf(title)}`;
-  const unique = `${short}-${run}`;
+  const unique = `jidoka/${slugOf(title)}-${run}`;
+  const short = request.unique ? unique : `jidoka/${slugOf(title)}`;
   const updates = Object.entries(refs).map(([ref, object]) => `update ${ref} ${object}\n`);
-  const creating = (branch: string) => ({ input: `${updates.join("")}create refs/heads/${branch} ${commit}\n` });
+  // A clone may hold what an owner made just before it was fenced out.
+  const verb = request.unique && request.resumed ? "update" : "create";
+  const creating = (branch: string) => ({ input: `${updates.join("")}${verb} refs/heads/${branch} ${commit}\n` });
   if (request.resumed) {
     for (const ref of [...Object.keys(refs), `refs/heads/${unique}`]) {
       rmSync(join(repository.commonDir, `${ref}.lock`), { force: true });

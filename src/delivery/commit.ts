@@ -45,7 +45,9 @@ async function commitCandidate(
     // A word joiner would keep `git log --grep @types/node` from finding the commit.
     const tamed = progress.delivery ? defused : closingNothing;
     const message = `${tamed(redactor.text(withoutTrailers(words || progress.commitMessage || fallback)))}\n\n${trailers}`;
-    await phase.remember({ commit: await repository.commitAsUser(tree, [parent.commit, ...merging], message) });
+    const commit = await repository.commitAsUser(tree, [parent.commit, ...merging], message);
+    if (parts.fleet) await (await import("../phases/sharing.js")).shareCommits(parts.fleet, phase, [commit]);
+    await phase.remember({ commit });
   }
   return { commit: phase.state.commit ?? "", tree };
 }
@@ -94,6 +96,7 @@ export function runAcceptance(execution: Execution, waivers: Waiver[]): Promise<
         run: earlier ? committed.commit.slice(0, 10) : run.id,
         commit: committed.commit,
         refs,
+        unique: execution.parts.fleet !== undefined,
         resumed: phase.resumed,
       }));
     phase.affect({ committed, head: committed, merging: [], accepted: { branch, commit: committed.commit } });

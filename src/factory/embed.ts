@@ -8,12 +8,13 @@ import { WAIVER_CLASSES } from "../core/waivers.js";
 import { statusOf } from "../engine/ownership.js";
 import { eventsAfter } from "../ledger/events.js";
 import { findRun, getRun, type RunRow } from "../ledger/runs.js";
-import { Repository } from "../workspace/repository.js";
+import type { Repository } from "../workspace/repository.js";
 import { cancel, takeOver } from "./continue.js";
 import { actorFor, answerApproval, findFinding, waive } from "./decide.js";
 import type { Equipment } from "./equipment.js";
 import { drive } from "./execute.js";
 import { type Factory, openFactory } from "./factory.js";
+import { visitCheckout } from "./repositories.js";
 import { resultOf } from "./results.js";
 import { submitRevision } from "./revise.js";
 import { checkTask, plan, submit } from "./submit.js";
@@ -159,6 +160,11 @@ class Embedded implements EmbeddedFactory {
 }
 
 export async function embed({ cwd = ".", env = process.env }: FactoryOptions): Promise<EmbeddedFactory> {
-  const repository = await Repository.open(resolve(cwd), { ...env });
-  return new Embedded(await openFactory({ ...env }), repository);
+  const factory = await openFactory({ ...env });
+  try {
+    return new Embedded(factory, await visitCheckout(factory, resolve(cwd)));
+  } catch (error) {
+    await factory[Symbol.asyncDispose]();
+    throw error;
+  }
 }

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { stateFolder } from "../config/folders.js";
 import { JidokaError, messageOf } from "../core/errors.js";
 import { Redactor, secretsIn } from "../core/redact.js";
+import type { Fleet } from "../fleet/fleet.js";
 import { openSqliteLedger } from "../ledger/sqlite.js";
 import type { Ledger } from "../ledger/tables.js";
 
@@ -12,12 +13,28 @@ export interface Factory extends AsyncDisposable {
   stateFolder: string;
   ledger: Ledger;
   redactor: Redactor;
+  /** Set where the ledger is shared with other machines. */
+  fleet?: Fleet;
 }
 
 export async function openFactory(env: NodeJS.ProcessEnv): Promise<Factory> {
   const folder = stateFolder(env);
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
+    if (env.JIDOKA_DATABASE_URL) {
+      const fleet = await (
+        await import("../fleet/join.js")
+      ).joinFleet(env.JIDOKA_DATABASE_URL, realpathSync(folder), env);
+      const { ledger, redactor, stateFolder: real } = fleet;
+      return {
+        fleet,
+        ledger,
+        redactor,
+        env: fleet.env,
+        stateFolder: real,
+        [Symbol.asyncDispose]: fleet[Symbol.asyncDispose],
+      };
+    }
     const ledger = await openSqliteLedger(join(folder, "ledger.db"));
     const redactor = new Redactor(secretsIn(env));
     return { env, stateFolder: realpathSync(folder), ledger, redactor, [Symbol.asyncDispose]: () => ledger.destroy() };

@@ -19,10 +19,15 @@ const DEFAULTS = {
 /** How long a count of unmerged branches is believed, since each count starts git. */
 const REVIEW_COUNT_MS = 5000;
 
-export const engineOf = ({ ledger }: Factory): Engine => embeddedEngine(ledger);
+export const engineOf = ({ ledger, fleet }: Factory): Engine => fleet?.engine() ?? embeddedEngine(ledger);
 
 /** Read afresh each time, so that a running server follows an edit. */
-export const serveSettings = ({ env }: Factory) => ({ ...DEFAULTS, ...loadUserFile(env).value.serve });
+export const serveSettings = ({ env, fleet }: Factory) => ({
+  ...DEFAULTS,
+  // More runners mean more work, unless a person says otherwise.
+  ...(fleet && { parallel: Infinity, perRepository: Infinity }),
+  ...loadUserFile(env).value.serve,
+});
 
 export interface QueuePause {
   actor: string;
@@ -70,10 +75,18 @@ async function countAwaitingReview(factory: Factory): Promise<number> {
   return count;
 }
 
-export async function limitsOf(factory: Factory, settings = serveSettings(factory)): Promise<Limits> {
+/** What this machine's settings ask for. */
+export async function ownLimits(factory: Factory, settings = serveSettings(factory)): Promise<Limits> {
   const { parallel, perRepository, recoveries, awaitingReview: most } = settings;
   const reviewRoom = most === Infinity ? most : most - (await countAwaitingReview(factory));
   return { paused: (await queuePause(factory)) !== null, total: parallel, perRepository, recoveries, reviewRoom };
+}
+
+export async function limitsOf(factory: Factory, settings = serveSettings(factory)): Promise<Limits> {
+  if (!factory.fleet) return ownLimits(factory, settings);
+  const published = await (await import("./fleet/limits.js")).publishedLimits(factory);
+  const perRepository = Math.min(published.perRepository, settings.perRepository);
+  return { ...published, perRepository, paused: (await queuePause(factory)) !== null, recoveries: settings.recoveries };
 }
 
 export const HOLDS: Record<Hold, string> = {

@@ -5,13 +5,13 @@ import { loadConfig, type LoadedConfig } from "../config/load.js";
 import { JidokaError } from "../core/errors.js";
 import { headline } from "../core/text.js";
 import { firstInstalledProvider } from "../dispatch/provider.js";
+import { ownerOn } from "../engine/ownership.js";
 import { appendEvents, eventOf } from "../ledger/events.js";
 import { getRun, newId, type RunRow } from "../ledger/runs.js";
 import { putDocument } from "../ledger/store.js";
 import { noChecks } from "../phases/check-phase.js";
 import type { RunOptions } from "../phases/execution.js";
 import { readText } from "../system/files.js";
-import { thisProcess } from "../system/process-identity.js";
 import type { Repository } from "../workspace/repository.js";
 import { equip, type Equipment, providersInUse } from "./equipment.js";
 import type { Factory } from "./factory.js";
@@ -30,7 +30,11 @@ export type Source = { kind: string; [detail: string]: unknown };
 
 /** A definition that has been checked against this machine. Many runs can be made from one. */
 export interface Plan extends Definition {
-  equipment: Equipment;
+  repository: Repository;
+  /** Missing where a runner is to execute it, which has its own. */
+  equipment?: Equipment;
+  /** The providers that it may call. */
+  providers?: string[];
   /** What was chosen for the user, and who pays, in words for them. */
   notes: string[];
 }
@@ -66,6 +70,8 @@ export interface PlanRequest {
   agentless?: boolean;
   /** It will be rehearsed, so it needs no agent, sandbox or check. */
   rehearse?: boolean;
+  /** It will be left to the queue. */
+  queued?: boolean;
   /** The checkout's own by default. */
   loaded?: LoadedConfig;
 }
@@ -77,14 +83,15 @@ export async function plan(factory: Factory, repository: Repository, request: Pl
   const workflow = typeof request.workflow === "string" ? await findWorkflow(request.workflow, site) : request.workflow;
   if (request.rehearse) return (await import("./rehearsal/stage.js")).planRehearsal(repository, { config, workflow });
   if (workflow.checks && config.checks.length === 0) throw noChecks();
-  const equipment = await equip(factory, repository, config);
   const called = Object.entries(config.roles).filter(([name]) => workflow.roles?.includes(name) ?? true);
-  const providers = await Promise.all(
-    (request.agentless ? [] : providersInUse({ ...config, roles: Object.fromEntries(called) })).map(equipment.provider),
-  );
-  const notes = [...providers.map(({ billing }) => `agent: ${billing}`), ...chosen];
+  const providers = request.agentless ? [] : providersInUse({ ...config, roles: Object.fromEntries(called) });
+  const planned = { config, workflow, repository, providers };
+  if (factory.fleet && request.queued) return { ...planned, notes: chosen };
+  const equipment = await equip(factory, repository, config);
+  const opened = await Promise.all(providers.map(equipment.provider));
+  const notes = [...opened.map(({ billing }) => `agent: ${billing}`), ...chosen];
   if (equipment.sandbox.type === "none") notes.push("sandbox: none, so agents can reach whatever you can");
-  return { config, workflow, equipment, notes };
+  return { ...planned, equipment, notes };
 }
 
 export function checkTask(task: string): void {
@@ -101,10 +108,13 @@ export function checkTask(task: string): void {
 }
 
 /** Records a run of a plan, and its work if that is new. */
-export async function submit(factory: Factory, { config, workflow, equipment }: Plan, order: Order): Promise<RunRow> {
+export async function submit(factory: Factory, planned: Plan, order: Order): Promise<RunRow> {
   checkTask(order.task);
-  const { repository, sandbox } = equipment;
-  const { options, key, queued } = order;
+  const { config, workflow, repository, equipment } = planned;
+  const { key, queued } = order;
+  const { fleet } = factory;
+  const shared = fleet && (await (await import("./fleet/submitting.js")).shareOrder(fleet, planned, order.options));
+  const options = shared?.options ?? order.options;
   const task = factory.redactor.text(order.task);
   const title = headline(factory.redactor.text(order.title ?? task).replace(/^\s*#+ |\0/g, ""));
   const [id, now] = [newId(), Date.now()];
@@ -143,13 +153,14 @@ export async function submit(factory: Factory, { config, workflow, equipment }: 
         title,
         task: wanted.task,
         options: JSON.stringify(factory.redactor.value(options)),
-        sandbox: sandbox.type,
+        sandbox: equipment?.sandbox.type ?? config.sandbox.type,
+        needs: shared?.needs,
         status,
         reason: "",
         base: options.base.commit,
         head: options.start?.head?.commit,
         findings: "[]",
-        owner: queued ? null : thisProcess(),
+        owner: queued ? null : ownerOn(ledger),
         served: queued ? 1 : 0,
         epoch: 1,
         created_at: now,

@@ -30,6 +30,7 @@ export async function putPhase(ledger: Ledger, row: PhaseRow): Promise<void> {
 export class Journal {
   #pending: RunEvent[] = [];
   readonly #unstored = new Set<PhaseRow>();
+  #attached: ((transaction: Ledger) => Promise<unknown>)[] = [];
   #flushing: NodeJS.Timeout | undefined;
   #closed = false;
   #latest: Promise<unknown> = Promise.resolve();
@@ -56,6 +57,11 @@ export class Journal {
     this.#unstored.add(row);
   }
 
+  /** Adds to the next write what must be stored together with a staged phase. */
+  attach(more: (transaction: Ledger) => Promise<unknown>): void {
+    this.#attached.push(more);
+  }
+
   /** Tells listeners of an event that is not worth storing. */
   tell(phase: string | null, body: RunEventBody): void {
     this.listener(eventOf(this.run.id, phase, body));
@@ -72,6 +78,7 @@ export class Journal {
 
   async #write<T>(body: (transaction: Ledger) => Promise<T>, changes: RunChanges): Promise<T> {
     const events = this.#pending.splice(0);
+    const attached = this.#attached.splice(0);
     const rows = [...this.#unstored];
     this.#unstored.clear();
     try {
@@ -87,12 +94,14 @@ export class Journal {
         }
         await appendEvents(transaction, events);
         for (const row of rows) await putPhase(transaction, row);
+        for (const more of attached) await more(transaction);
         return body(transaction);
       });
     } catch (error) {
       // A later phase must never be stored without those that began before it.
       for (const row of rows) this.#unstored.add(row);
       this.#pending.unshift(...events);
+      this.#attached.unshift(...attached);
       throw error;
     }
   }

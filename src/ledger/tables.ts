@@ -57,7 +57,7 @@ export interface Tables extends SharedTables {
     needs: Json | null;
     /** The mark of the tickets that stand for it in DBOS's queues. Whatever changes when it is due clears this. */
     ticket: string | null;
-    /** The home that last executed it, on a shared ledger. */
+    /** Where it last executed, on a shared ledger. */
     home: string | null;
     created_at: number;
     updated_at: number;

@@ -98,7 +98,9 @@ function deliver<T>(execution: Execution, outcome: Outcome): T {
 }
 
 async function end(phase: Phase, status: PhaseRow["status"], text: string, outcome: string | null): Promise<void> {
-  const { journal, redactor } = phase.execution.parts;
+  const { journal, redactor, fleet } = phase.execution.parts;
+  const shared = fleet && (await (await import("./sharing.js")).sharePhase(fleet, phase, outcome !== null));
+  if (shared) journal.attach(shared);
   const summary = headline(redactor.text(text), 300);
   Object.assign(phase.row, { status, summary, outcome, ended_at: Date.now() });
   phase.emit({ type: "phase-ended", status, summary });

@@ -27,7 +27,10 @@ const OURSELVES = {
 
 /** The user's repository. It gains objects, `jidoka/*` branches and `refs/jidoka/`, and nothing else. */
 export class Repository {
-  readonly id: string;
+  /** What the ledger knows it by. */
+  id: string;
+  /** Names this copy of it, and so the workspaces that borrow its objects. */
+  readonly localId: string;
   readonly git: Git;
   readonly #changes = new Memo<Change[]>(32);
   readonly #listings = new Memo<Listing>(4);
@@ -43,7 +46,7 @@ export class Repository {
     readonly settings: ReadonlyMap<string, string>,
     readonly env: NodeJS.ProcessEnv,
   ) {
-    this.id = digest(commonDir, 12);
+    this.id = this.localId = digest(commonDir, 12);
     this.git = new Git(root, env);
   }
 
@@ -67,6 +70,12 @@ export class Repository {
       return [key, value.length > 0 ? value.join("\n") : "true"];
     });
     return new Repository(root || commonDir, commonDir, new Map(settings), env);
+  }
+
+  /** On a shared ledger, every copy of a repository goes by one id. */
+  known(id: string): this {
+    this.id = id;
+    return this;
   }
 
   isOn(setting: string): boolean {

@@ -54,8 +54,8 @@ export interface WorkspaceRequest {
   onSetup?: () => void;
 }
 
-export const repositoryFolder = (stateFolder: string, repository: { id: string }): string =>
-  join(stateFolder, "repositories", repository.id);
+export const repositoryFolder = (stateFolder: string, repository: { localId: string }): string =>
+  join(stateFolder, "repositories", repository.localId);
 
 export const poolOf = (stateFolder: string, repository: Repository): Pool =>
   new Pool(repository, join(repositoryFolder(stateFolder, repository), "slots"));

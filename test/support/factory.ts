@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, vi } from "vitest";
 import { stringify } from "yaml";
+import { testDatabase } from "./postgres.js";
 import { scratch, writeFiles } from "./scratch.js";
 
 export const BIN = fileURLToPath(new URL("../../dist/bin.js", import.meta.url));
@@ -49,12 +50,12 @@ function processesMarked(mark) {
     });
 }
 
-export const until = (condition, timeout = 90_000) => vi.waitUntil(condition, { timeout, interval: 25 });
+export const until = (condition, timeout = 90_000, interval = 25) => vi.waitUntil(condition, { timeout, interval });
 
 /**
  * A repository, a user's home and a jidoka home of their own, driven through the built CLI. Disposal fails on a leak.
  * `files` is the first commit, `agents` the scripted roles, and `config` is merged over a config that uses both
- * (false for no config). `path` goes before the system's PATH.
+ * (false for no config). `path` goes before the system's PATH. `engine` is "postgres" for a ledger there.
  */
 export function testFactory({
   files = FILES,
@@ -63,6 +64,7 @@ export function testFactory({
   env: more = {},
   path = [],
   branch = "main",
+  engine = process.env.JIDOKA_TEST_ENGINE,
 } = {}) {
   const folder = scratch();
   const [repo, home, state] = ["repo", "home", "state"].map((name) => join(folder.path, name));
@@ -72,6 +74,7 @@ export function testFactory({
     PATH,
     HOME: home,
     JIDOKA_HOME: state,
+    ...(engine === "postgres" && { JIDOKA_DATABASE_URL: more.JIDOKA_DATABASE_URL ?? testDatabase() }),
     GIT_CONFIG_NOSYSTEM: "1",
     LANG: "C.UTF-8",
     XDG_CACHE_HOME: CACHE,

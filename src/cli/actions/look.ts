@@ -1,10 +1,10 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { clip, headline } from "../../core/text.js";
+import { repositoryOf } from "../../factory/repositories.js";
 import { type Details, detailsOf, listRuns } from "../../factory/results.js";
 import { findRun } from "../../ledger/runs.js";
 import { runFolder } from "../../phases/execution.js";
-import { Repository } from "../../workspace/repository.js";
 import { endingLines } from "../ending.js";
 import { wholeNumber } from "../flags.js";
 import { mark } from "../live.js";
@@ -58,9 +58,10 @@ export async function show(session: Session, [id]: [string]): Promise<undefined>
 }
 
 export async function diff(session: Session, [id]: [string]): Promise<undefined> {
-  const { ledger, env } = await session.factory();
-  const { id: run, base, head, checkout } = await findRun(ledger, id);
-  const { git } = await Repository.open(checkout, env);
+  const factory = await session.factory();
+  const row = await findRun(factory.ledger, id);
+  const { id: run, base, head } = row;
+  const { git } = await repositoryOf(factory, row);
   const { out, json } = session;
   const patch = await git.bytes([
     "diff-tree",

@@ -60,7 +60,7 @@ export async function run(session: Session, [typed]: [string?], flags: RunFlags)
   const repository = await session.repository();
   const [dirty, { base, actor, factory, planned }] = await Promise.all([
     repository.hasUncommittedWork(),
-    prepare(session, baseRef, { workflow, rehearse: flags.rehearse }),
+    prepare(session, baseRef, { workflow, rehearse: flags.rehearse, queued: flags.detach }),
   ]);
   if (dirty) planned.notes.push("your uncommitted work is not in this run's base, and is left as it is");
   const order: Order = issue

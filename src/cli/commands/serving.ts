@@ -16,6 +16,17 @@ export const SERVING: CommandSpec[] = [
     load: async () => (await serving()).serve,
   },
   {
+    usage: "runner",
+    summary: "execute queued runs from the database in JIDOKA_DATABASE_URL; SIGTERM drains it",
+    options: {
+      "--capacity <n>": "how many runs to take at once (default: serve.parallel, or 4)",
+      "--label <name...>": "also take runs whose config asks for this label",
+      "--name <name>": "what the page calls it (default: the host's name)",
+    },
+    examples: ["runner --capacity 8 --label gpu"],
+    load: async () => (await serving()).runner,
+  },
+  {
     usage: "queue",
     summary: "what is running, and why each other run waits",
     load: async () => (await reporting()).queue,

@@ -37,7 +37,7 @@ function warmest(run: Entry & { home: string | null }, able: Runner[], room: Map
   const roomOf = ({ id }: Runner) => room.get(id) ?? 0;
   const free = able.filter((runner) => roomOf(runner) > 0).sort((a, b) => roomOf(b) - roomOf(a));
   const isWarm = ({ warm }: Runner) => warm.includes(run.repository);
-  return free.find(({ home }) => home === run.home) ?? (free.every(isWarm) ? undefined : free.find(isWarm));
+  return free.find(({ home }) => run.home?.startsWith(home)) ?? (free.every(isWarm) ? undefined : free.find(isWarm));
 }
 
 async function roomOn(ledger: Ledger, runners: Runner[]): Promise<Map<string, number>> {

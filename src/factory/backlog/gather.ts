@@ -30,7 +30,7 @@ export async function gatheredSoFar(repository: Repository, branch: string): Pro
 
 /** Puts the changes of all done issues on one branch, checked as a whole. Throws `MergeStopped`. */
 export async function gather(shift: Shift, planned: Planned[], branch: string): Promise<string | undefined> {
-  const { repository } = shift.plan.equipment;
+  const { repository } = shift.plan;
   const issues = new Map(planned.map(({ issue }) => [issue.number, issue]));
   const done = planned.filter(({ state }) => state === "done").map(({ issue }) => issue.number);
   const earlier = await gatheredSoFar(repository, branch);

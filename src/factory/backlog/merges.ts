@@ -102,6 +102,6 @@ export class Merges {
     this.#results.set(order.key, pending);
     const result = await pending;
     if (result.status !== "accepted") throw new MergeStopped(result);
-    return result.branch && result.commit ? this.plan.equipment.repository.resolve(result.commit) : merge.base;
+    return result.branch && result.commit ? this.plan.repository.resolve(result.commit) : merge.base;
   };
 }

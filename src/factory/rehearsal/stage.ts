@@ -30,7 +30,7 @@ export function planRehearsal(repository: Repository, { config, workflow }: Defi
   const notes = ["rehearsal: agents, people, setup, checks and commands are stand-ins"];
   if (unchecked && workflow.checks) notes.push("a real run would be refused, since this repository has no check");
   const checks = unchecked ? [standIn] : config.checks;
-  return { config: { ...config, checks }, workflow, notes, equipment: standInEquipment(repository) };
+  return { config: { ...config, checks }, workflow, notes, repository, equipment: standInEquipment(repository) };
 }
 
 const ended = ({ exitCode = 0, output = "" }: ScriptedExit = {}) => ({ exitCode, output, timedOut: false });

@@ -1,0 +1,20 @@
+import type { Limits } from "../../engine/engine.js";
+import { getFact, setFact } from "../../ledger/store.js";
+import type { Factory } from "../factory.js";
+
+/** JSON has no Infinity. */
+type Stored = Record<"total" | "perRepository" | "reviewRoom", number | null>;
+
+const KEY = "limits";
+
+/** The server's limits hold for every runner, also while it is down. */
+export async function publishLimits({ ledger }: Factory, { total, perRepository, reviewRoom }: Limits): Promise<void> {
+  const limits = { total, perRepository, reviewRoom };
+  if (JSON.stringify(await getFact(ledger, KEY)) !== JSON.stringify(limits)) await setFact(ledger, KEY, limits);
+}
+
+export async function publishedLimits({ ledger }: Factory): Promise<Pick<Limits, keyof Stored>> {
+  const stored = await getFact<Stored>(ledger, KEY);
+  const of = (key: keyof Stored) => stored?.[key] ?? Infinity;
+  return { total: of("total"), perRepository: of("perRepository"), reviewRoom: of("reviewRoom") };
+}

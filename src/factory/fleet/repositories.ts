@@ -1,0 +1,86 @@
+import { existsSync } from "node:fs";
+import { fastForward } from "../../delivery/fast-forward.js";
+import { cloneFor, compact, isClone } from "../../fleet/clones.js";
+import { type Fleet, placeOf } from "../../fleet/fleet.js";
+import { obtain } from "../../fleet/objects.js";
+import { BRANCHES, recordedRefs, type Refs, refsIn, setRefs } from "../../fleet/refs.js";
+import { RECEIPT_REFS } from "../../gates/receipt/receipt.js";
+import { phasesOf } from "../../ledger/journal.js";
+import type { RunRow } from "../../ledger/runs.js";
+import type { Outcome } from "../../phases/phase.js";
+import { commitsIn } from "../../phases/sharing.js";
+import type { Repository } from "../../workspace/repository.js";
+import { optionsOf } from "../execute.js";
+import type { Factory } from "../factory.js";
+import { openRepository } from "../repositories.js";
+
+const isBranch = (name: string) => name.startsWith(BRANCHES);
+
+/**
+ * In a person's checkout a branch is made once, with its receipt, so that one they have deleted stays so. It moves
+ * only forward, and not while it is checked out.
+ */
+async function setInCheckout(repository: Repository, refs: Refs, here: Refs): Promise<void> {
+  const changed = [...refs].filter(([name, object]) => here.get(name) !== object);
+  const isNew = ([name, object]: [string, string]) => !isBranch(name) || !here.has(`${RECEIPT_REFS}/${object}`);
+  const moves = ([name]: [string, string]) => isBranch(name) && here.has(name);
+  for (const [name, object] of changed.filter(isNew).filter(moves)) {
+    await fastForward(repository, name.slice(BRANCHES.length), object, {});
+  }
+  await setRefs(repository, new Map(changed.filter(isNew).filter((ref) => !moves(ref))));
+}
+
+/** Brings a run's commits, refs, receipts and branch into a repository. */
+export async function bringRun(fleet: Fleet, repository: Repository, run: RunRow): Promise<void> {
+  const { base, start = {}, branch } = optionsOf(run);
+  const [refs, phases] = await Promise.all([
+    recordedRefs(fleet.ledger, run, run.branch ?? branch),
+    phasesOf(fleet.ledger, run.id),
+  ]);
+  const commits = phases.flatMap(({ outcome, state }) =>
+    outcome
+      ? commitsIn((JSON.parse(outcome) as Outcome).effects)
+      : ((JSON.parse(state) as { commit?: string }).commit ?? []),
+  );
+  await obtain(fleet, repository, [base.commit, ...commitsIn(start), ...commits, ...refs.values()]);
+  if (refs.size === 0) return;
+  const receipts = [...refs].filter(([name]) => isBranch(name)).map(([, commit]) => `${RECEIPT_REFS}/${commit}`);
+  const here = await refsIn(repository, [...refs.keys(), ...receipts]);
+  // The home that last executed it may have saved more since, such as the files of an agent whose process died.
+  if (run.home === placeOf(fleet, repository))
+    for (const name of here.keys()) if (name.includes(`/runs/${run.id}/`)) refs.delete(name);
+  if (!isClone(fleet, repository)) return setInCheckout(repository, refs, here);
+  await setRefs(repository, new Map([...refs].filter(([name, object]) => here.get(name) !== object)));
+}
+
+/** Gives a checkout the branch and receipt of each accepted run that was started from it, wherever it ran. */
+export async function bringBranches(fleet: Fleet, repository: Repository): Promise<void> {
+  const [rows, here] = await Promise.all([
+    fleet.ledger
+      .selectFrom("refs")
+      .innerJoin("runs", "runs.id", "refs.run")
+      .select(["name", "object"])
+      .where("refs.repository", "=", repository.id)
+      .where("checkout", "=", repository.root)
+      .where((row) => row.or([BRANCHES, RECEIPT_REFS].map((folder) => row("name", "like", `${folder}%`))))
+      .execute(),
+    refsIn(repository, [RECEIPT_REFS, `${BRANCHES}jidoka`]),
+  ]);
+  const fresh = rows.filter(({ name, object }) => !here.has(isBranch(name) ? `${RECEIPT_REFS}/${object}` : name));
+  if (fresh.length === 0) return;
+  const refs = new Map(fresh.map(({ name, object }) => [name, object]));
+  const accepted = [...refs.keys()]
+    .filter((name) => !isBranch(name))
+    .map((name) => name.slice(RECEIPT_REFS.length + 1));
+  await obtain(fleet, repository, [...refs.values(), ...accepted]);
+  await setInCheckout(repository, refs, here);
+}
+
+export async function sharedRepositoryOf(factory: Factory, fleet: Fleet, run: RunRow): Promise<Repository> {
+  const mayBeHere = !fleet.offer && existsSync(run.checkout);
+  const checkout = mayBeHere ? await openRepository(factory, run.checkout).catch(() => undefined) : undefined;
+  const repository = checkout?.id === run.repository ? checkout : await cloneFor(fleet, run, optionsOf(run).author);
+  await bringRun(fleet, repository, run);
+  if (isClone(fleet, repository)) await compact(repository);
+  return repository;
+}

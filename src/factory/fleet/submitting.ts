@@ -1,0 +1,14 @@
+import type { Fleet } from "../../fleet/fleet.js";
+import { publish, publishBase } from "../../fleet/objects.js";
+import type { RunOptions } from "../../phases/execution.js";
+import { commitsIn } from "../../phases/sharing.js";
+import type { Plan } from "../submit.js";
+import { needsOf } from "./offers.js";
+
+/** Puts the commits that a run starts from where any runner can get them, and says what that runner needs. */
+export async function shareOrder(fleet: Fleet, { repository, config, providers = [] }: Plan, options: RunOptions) {
+  await publishBase(fleet, repository, options.base.commit);
+  await publish(fleet, repository, commitsIn(options.start ?? {}), [options.base.commit]);
+  const author = options.author ?? (await repository.identity().catch(() => undefined));
+  return { options: { ...options, author }, needs: JSON.stringify(needsOf(config, providers)) };
+}

@@ -1,0 +1,42 @@
+import { join } from "node:path";
+import { digest } from "../core/hash.js";
+import type { Ledger } from "../ledger/tables.js";
+import { readText } from "../system/files.js";
+import type { Repository } from "../workspace/repository.js";
+
+const SCP_LIKE = /^(?:[\w.-]+@)?(\w[\w.-]*):(?!\/\/)(.+)$/;
+
+/** A remote that another machine can reach, with no credentials in it, and the name that all its spellings share. */
+export function remoteOf(typed: string | undefined): { url: string; name: string } | undefined {
+  const parsed = URL.parse(typed?.replace(SCP_LIKE, "ssh://$1/$2") ?? "");
+  if (!typed || !parsed || !/^(https?|ssh|git):$/.test(parsed.protocol)) return undefined;
+  const overSsh = parsed.protocol === "ssh:";
+  const path = parsed.pathname.replace(/^\/+|(\.git)?\/*$/g, "");
+  Object.assign(parsed, { password: "", search: "" }, overSsh ? {} : { username: "" });
+  const name = `${overSsh ? parsed.hostname : parsed.host}/${path}`.toLowerCase();
+  return { url: SCP_LIKE.test(typed) ? typed : parsed.href, name };
+}
+
+/**
+ * The id under which the shared ledger knows a checkout. Checkouts of one remote are one repository, with one cap,
+ * one merge queue and one set of waivers. `home` tells apart those that have no remote.
+ */
+export async function identify(ledger: Ledger, home: string, repository: Repository): Promise<string> {
+  const remote = remoteOf(repository.settings.get("remote.origin.url"));
+  const key = remote?.name ?? `${home} ${repository.commonDir}`;
+  const origin = ledger.selectFrom("origins").select(["repository", "shallow"]).where("key", "=", key);
+  const known = await origin.executeTakeFirst();
+  const cut = remote ? "" : (readText(join(repository.commonDir, "shallow")) ?? "");
+  const shallow = [...new Set(`${known?.shallow ?? ""}\n${cut}`.split("\n").filter(Boolean))].join("\n");
+  if (known?.shallow === shallow) return known.repository;
+  const row = { key, repository: digest(key, 12), url: remote?.url ?? null, shallow };
+  await ledger
+    .insertInto("origins")
+    .values(row)
+    .onConflict((conflict) => (known ? conflict.column("key").doUpdateSet({ shallow }) : conflict.doNothing()))
+    .execute();
+  return (await origin.executeTakeFirstOrThrow()).repository;
+}
+
+export const originOf = (ledger: Ledger, repository: string) =>
+  ledger.selectFrom("origins").selectAll().where("repository", "=", repository).executeTakeFirst();

@@ -1,0 +1,42 @@
+import type { Ledger } from "../ledger/tables.js";
+import type { Repository } from "../workspace/repository.js";
+
+/** Objects by the name of their ref. */
+export type Refs = Map<string, string>;
+
+export const BRANCHES = "refs/heads/";
+
+/** A pattern is a ref's name, or a folder of refs. */
+export async function refsIn({ git }: Repository, patterns: string[]): Promise<Refs> {
+  const lines = (await git.text(["for-each-ref", "--format=%(refname) %(objectname)", ...patterns])).split("\n");
+  return new Map(lines.filter(Boolean).map((line) => line.split(" ") as [string, string]));
+}
+
+export async function recordRefs(ledger: Ledger, run: { id: string; repository: string }, refs: Refs): Promise<void> {
+  if (refs.size === 0) return;
+  await ledger
+    .insertInto("refs")
+    .values([...refs].map(([name, object]) => ({ repository: run.repository, name, object, run: run.id })))
+    .onConflict((conflict) =>
+      conflict
+        .columns(["repository", "name"])
+        .doUpdateSet((row) => ({ object: row.ref("excluded.object"), run: run.id })),
+    )
+    .execute();
+}
+
+/** A run's refs, and the branch that it continues. */
+export async function recordedRefs(ledger: Ledger, run: { id: string; repository: string }, branch?: string | null) {
+  const rows = await ledger
+    .selectFrom("refs")
+    .select(["name", "object"])
+    .where("repository", "=", run.repository)
+    .where((row) => row.or([row("run", "=", run.id), row("name", "=", `${BRANCHES}${branch ?? ""}`)]))
+    .execute();
+  return new Map(rows.map(({ name, object }) => [name, object]));
+}
+
+export async function setRefs({ git }: Repository, refs: Refs): Promise<void> {
+  const input = [...refs].map(([name, object]) => `update ${name} ${object}\n`).join("");
+  if (input) await git.text(["-c", "core.filesRefLockTimeout=5000", "update-ref", "--stdin"], { input });
+}
