@@ -20,7 +20,7 @@ async function startApart(factory: Factory, args: string[]): Promise<void> {
   using _log = { [Symbol.dispose]: () => closeSync(log) };
   const child = spawn(process.execPath, [packageFile("dist/bin.js"), ...args], {
     cwd: stateFolder,
-    env: { ...env, JIDOKA_HOME: stateFolder },
+    env: { ...env, JIDOKA_HOME: stateFolder, JIDOKA_DATABASE_URL: factory.fleet?.address.url },
     detached: true,
     stdio: ["ignore", log, log],
   });

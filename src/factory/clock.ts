@@ -17,7 +17,7 @@ export async function followClockBack({ ledger }: Factory): Promise<void> {
     .where((row) => row.or([row("wake_at", "is not", null), row("status", "=", "interrupted")]))
     .execute();
   for (const { id, epoch, wake_at, updated_at } of ahead) {
-    const times = { updated_at: now, wake_at: wake_at && now + (wake_at - updated_at) };
+    const times = { updated_at: now, wake_at: wake_at && now + (wake_at - updated_at), ticket: null };
     await ledger.updateTable("runs").set(times).where("id", "=", id).where("epoch", "=", epoch).execute();
   }
 }

@@ -12,7 +12,6 @@ import { CODE, getRun, type RunRow, transition } from "../ledger/runs.js";
 import { getDocument } from "../ledger/store.js";
 import { type Ask, Execution, type NewWork, runFolder, type RunOptions } from "../phases/execution.js";
 import { stopFor } from "../phases/stops.js";
-import { Repository } from "../workspace/repository.js";
 import { Workspaces } from "../workspace/workspaces.js";
 import { awakeSoon, holdsOf } from "./attending.js";
 import { sweepIfDue } from "./background.js";
@@ -20,11 +19,13 @@ import { withTaskGates, workflowOfIssue } from "./backlog/issue-run.js";
 import { followClockBack, isFromTheFuture } from "./clock.js";
 import { equip, type Equipment } from "./equipment.js";
 import type { Factory } from "./factory.js";
+import { repositoryOf } from "./repositories.js";
 import { resultOf } from "./results.js";
 import type { Definition } from "./submit.js";
 import { loadWorkflow } from "./workflows.js";
 
 const WATCH_MS = 250;
+const SHARED_WATCH_MS = 1000;
 
 export interface Attendance {
   /** Interrupts the run, leaving it resumable. */
@@ -49,11 +50,11 @@ async function pass(
   journal: Journal,
   attendance: Attendance & { signal: AbortSignal },
 ): Promise<Stop> {
-  const { ledger, stateFolder, redactor, env } = factory;
+  const { ledger, stateFolder, redactor, fleet } = factory;
   const { signal, ask } = attendance;
   const { config: stored, workflow } = await definitionOf(factory, run);
   const config = withTaskGates(stored, optionsOf(run));
-  const repository = attendance.equipment?.repository ?? (await Repository.open(run.checkout, env));
+  const repository = attendance.equipment?.repository ?? (await repositoryOf(factory, run));
   const staged = optionsOf(run).rehearse
     ? (await import("./rehearsal/stage.js")).stage(repository, runFolder(stateFolder, run.id), attendance.script)
     : undefined;
@@ -68,10 +69,12 @@ async function pass(
     base: optionsOf(run).base,
   });
   const about = { run, title: run.title, task: await getDocument(ledger, run.task), options: optionsOf(run), config };
-  const parts = { ...about, ...equipment, stateFolder, ledger, journal, workspaces, redactor, signal, ask };
+  const parts = { ...about, ...equipment, stateFolder, ledger, fleet, journal, workspaces, redactor, signal, ask };
   const openWork = async (work: NewWork) =>
     (await import("./delivery/deployments.js")).openWork(factory, repository, config, work);
-  const execution = new Execution({ ...parts, ...staged, openWork }, await phasesOf(ledger, run.id));
+  const phases = await phasesOf(ledger, run.id);
+  if (fleet) await (await import("./fleet/moving.js")).settleIn(fleet, run, journal, phases, equipment);
+  const execution = new Execution({ ...parts, ...staged, openWork }, phases);
 
   const interrupt = () => void execution.halt(stopFor(signal.reason, signal));
   signal.addEventListener("abort", interrupt);
@@ -93,12 +96,15 @@ async function pass(
 
 /** One execution of a run that this process owns. It ends when the run stops or parks, and gives the run up. */
 export async function execute(factory: Factory, run: RunRow, attendance: Attendance = {}): Promise<Result> {
-  const { ledger, redactor } = factory;
+  const { ledger, redactor, fleet } = factory;
   const cancelling = new AbortController();
-  const signal = AbortSignal.any([cancelling.signal, ...(attendance.signal ? [attendance.signal] : [])]);
+  const signal = AbortSignal.any([cancelling.signal, attendance.signal ?? [], fleet?.lease.term ?? []].flat());
   const cancelledBy = async () => (await getRun(ledger, run.id)).cancelled_by;
-  const look = async () => (await cancelledBy()) && cancelling.abort();
-  const watch = setInterval(() => void look().catch(() => {}), WATCH_MS);
+  const look = async () => {
+    const { cancelled_by, epoch } = await getRun(ledger, run.id);
+    if (cancelled_by || epoch !== run.epoch) cancelling.abort();
+  };
+  const watch = setInterval(() => void look().catch(() => {}), fleet ? SHARED_WATCH_MS : WATCH_MS);
   if (run.cancelled_by) cancelling.abort();
 
   const journal = new Journal(ledger, run, attendance.onEvent ?? (() => {}), redactor);

@@ -92,7 +92,7 @@ export async function itemsOf({ ledger, stateFolder, env }: Factory): Promise<It
     .filter((path) => basename(path).startsWith("base-"))
     .map(lockItem);
 
-  for (const folder of entriesOf(repositoryFolder(stateFolder, { id: "" }))) {
+  for (const folder of entriesOf(repositoryFolder(stateFolder, { localId: "" }))) {
     const own = runs.filter(({ repository }) => repository === basename(folder));
     let repository: Repository | undefined;
     for (const checkout of new Set(own.map((run) => run.checkout))) {

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { explain, JidokaError } from "../core/errors.js";
 import type { RunEvent } from "../core/events.js";
-import type { Entry } from "../engine/engine.js";
+import type { Entry, Worker } from "../engine/engine.js";
 import { CODE, getRun, type RunRow, transition } from "../ledger/runs.js";
 import { stopFor } from "../phases/stops.js";
 import { lock } from "../system/lock.js";
@@ -13,12 +13,12 @@ import { execute } from "./execute.js";
 import type { Factory } from "./factory.js";
 import { stayAwake } from "./keep-awake.js";
 import { notifyMissed } from "./notify.js";
-import { engineOf, limitsOf, serveSettings, workRemains, isLeftToServers } from "./queue.js";
+import { engineOf, limitsOf, ownLimits, serveSettings, workRemains, isLeftToServers } from "./queue.js";
 import { awaitRoom } from "./room.js";
 import { schedulesOf, startSchedules } from "./schedules.js";
 
 /** What every server does beside the queue. */
-const CHORES: Record<string, Duty> = {
+export const CHORES: Record<string, Duty> = {
   "keep awake": stayAwake,
   clock: every(1000, followClockBack),
   notifications: every(60_000, notifyMissed),
@@ -77,32 +77,38 @@ async function attend(factory: Factory, run: RunRow, signal: AbortSignal, servic
   if (signal.aborted && left.status === "interrupted") await engineOf(factory).queue(left);
 }
 
-async function shift(factory: Factory, service: Service, signal: AbortSignal, duties: Record<string, Duty>) {
+/** On a shared ledger only runners execute, and a server tells them its limits. */
+export async function shift(factory: Factory, service: Service, signal: AbortSignal, duties: Record<string, Duty>) {
   let [settings, lastComplaint] = [serveSettings(factory), ""];
   const complain = (about: string) => (error: unknown) => {
     const text = factory.redactor.text(`${about}: ${explain(error)}`);
     if (text !== lastComplaint) service.say((lastComplaint = text));
   };
-  const limits = () => {
+  const current = () => {
     try {
       settings = serveSettings(factory);
     } catch (error) {
       complain("The last good settings stay in force")(error);
     }
-    return limitsOf(factory, settings);
+    return settings;
   };
   const interruption = new AbortController();
   setMaxListeners(0, signal, interruption.signal);
   signal.addEventListener("abort", () => setTimeout(() => interruption.abort(), settings.drain).unref());
   const since = Date.now();
+  const worker: Worker = {
+    signal,
+    limits: () => limitsOf(factory, current()),
+    complain: complain("queue"),
+    adopts: (run) => !service.untilIdle && adopts(run, since),
+    execute: (run) => attend(factory, run, interruption.signal, service),
+  };
+  const tellLimits = every(1000, async () =>
+    (await import("./fleet/limits.js")).publishLimits(factory, await ownLimits(factory, current())),
+  );
+  const executes = !factory.fleet || factory.fleet.offer;
   await Promise.all([
-    engineOf(factory).work({
-      signal,
-      limits,
-      complain: complain("queue"),
-      adopts: (run) => !service.untilIdle && adopts(run, since),
-      execute: (run) => attend(factory, run, interruption.signal, service),
-    }),
+    executes ? engineOf(factory).work(worker) : keepUp(tellLimits, factory, signal, complain("limits")),
     ...Object.entries(duties).map(([name, duty]) => keepUp(duty, factory, signal, complain(name))),
   ]);
 }
@@ -126,6 +132,12 @@ async function serveUntilIdle(factory: Factory, service: Service): Promise<void>
 
 /** Runs the queue of every repository in this home. A failing duty is reported and started again, and stops nothing. */
 export async function serve(factory: Factory, service: Service): Promise<void> {
+  if (service.untilIdle && factory.fleet) {
+    throw new JidokaError("bad_usage", {
+      message: "On a shared database, runners execute the queue.",
+      next: "Run: jidoka runner",
+    });
+  }
   if (service.untilIdle) return serveUntilIdle(factory, service);
   schedulesOf(factory);
   const only = await lock(serverLock(factory, "standing"), AbortSignal.timeout(LOCK_WAIT_MS)).catch(

@@ -6,6 +6,7 @@ import type { Redactor } from "../core/redact.js";
 import type { Report } from "../core/report.js";
 import type { Stop } from "../core/result.js";
 import type { Provider } from "../dispatch/types.js";
+import type { Fleet } from "../fleet/fleet.js";
 import type { Journal, PhaseRow } from "../ledger/journal.js";
 import type { RunRow } from "../ledger/runs.js";
 import type { Ledger } from "../ledger/tables.js";
@@ -31,6 +32,8 @@ export interface RunOptions {
   baseRef?: string;
   /** Who asked. */
   actor: string;
+  /** The git identity of their checkout, for the commits that another machine makes. */
+  author?: string;
   /** Globs of protected paths that are waived in advance. */
   allow: string[];
   /** Where it starts, if not from the base with nothing done. */
@@ -76,6 +79,7 @@ export interface ExecutionParts {
   config: Config;
   stateFolder: string;
   ledger: Ledger;
+  fleet?: Fleet;
   journal: Journal;
   repository: Repository;
   workspaces: Workspaces;

@@ -32,5 +32,8 @@ export async function workAsRunner(factory: Factory, service: Service, settings:
   service.say(
     `Runner ${name} takes ${plural(capacity, "run")} at once from ${fleet.address.shown}: ${offers.join(" ")}`,
   );
-  await shift(factory, service, service.signal, CHORES);
+  const failure = new AbortController();
+  // If the engine cannot start, the chores must not keep the process alive.
+  using _end = { [Symbol.dispose]: () => failure.abort() };
+  await shift(factory, service, AbortSignal.any([service.signal, failure.signal]), CHORES);
 }
