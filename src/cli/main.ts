@@ -38,9 +38,10 @@ export async function main(argv: string[]): Promise<number> {
     .helpCommand(false)
     .exitOverride();
   let chosen: Chosen | undefined;
-  for (const [group, specs] of Object.entries(COMMAND_GROUPS)) {
-    for (const spec of specs) define(program, spec, group, (each) => (chosen = each));
-  }
+  const all = Object.entries(COMMAND_GROUPS).flatMap(([group, specs]) => specs.map((spec) => ({ group, spec })));
+  // The others are needed only for help, and to mend a misspelt name.
+  const named = all.filter(({ spec }) => spec.usage.split(" ")[0] === argv[0]);
+  for (const { group, spec } of named.length > 0 ? named : all) define(program, spec, group, (each) => (chosen = each));
 
   let misuse: JidokaError | undefined;
   try {

@@ -3,6 +3,7 @@ import type { Config } from "../config/config.js";
 import { parseManifest } from "../config/detect.js";
 import { type Finding, finding } from "../core/findings.js";
 import { matcher } from "../core/globs.js";
+import { once } from "../sandbox/once.js";
 import { fromRaw } from "../workspace/raw-path.js";
 import type { Change, Snapshot } from "../workspace/trees.js";
 import { EVERY_MANIFEST, holdsRecipes, type Invoked, invokedBy, invokedByFile, withHooks } from "./check-scripts.js";
@@ -21,6 +22,8 @@ const ALWAYS = [
   // Gemini CLI cannot be kept from reading it, so a builder could instruct a judge.
   "**/GEMINI.md",
 ];
+
+const always = once(() => matcher(ALWAYS));
 
 const NAMED_AS_CHECK = /(?<![a-z])(checks?|tests?|verify|accept(ance)?|lint|typecheck|e2e|smoke|ci)(?![a-z])/i;
 
@@ -115,8 +118,8 @@ async function bentShells({ repository, base }: Context, candidate: Snapshot, ch
 /** Whether a whole file is protected. */
 export async function protectedFiles(context: Context, invoked?: Invoked): Promise<(path: string) => boolean> {
   const files = new Set((invoked ?? (await everythingInvoked(context))).files);
-  const [always, listed] = [matcher(ALWAYS), matcher(context.config.protect)];
-  return (path) => files.has(path) || always(path) || listed(path);
+  const listed = matcher(context.config.protect);
+  return (path) => files.has(path) || always()(path) || listed(path);
 }
 
 /** Edits to what judges the work. A finding's id covers the new content, so a waiver holds for that edit alone. */

@@ -18,7 +18,8 @@ import { codeOf } from "../core/errors.js";
 /** A file's text without its BOM, or undefined if there is no such file. */
 export function readText(path: string): string | undefined {
   try {
-    return new TextDecoder().decode(readFileSync(path));
+    // Most files that are asked for are optional, and an exception costs more than a look.
+    return statSync(path, { throwIfNoEntry: false }) && readFileSync(path, "utf8").replace(/^\uFEFF/, "");
   } catch (error) {
     if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
     throw error;

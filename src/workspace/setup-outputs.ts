@@ -8,13 +8,10 @@ import { readText } from "../system/files.js";
 export const MANIFEST =
   /(^|\/)(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|yarn\.lock|bun\.lockb?|\.npmrc|\.yarnrc(\.yml)?|\.pnpmfile\.cjs|patches\/.+|[^/]+\.prisma|pyproject\.toml|setup\.(py|cfg)|[^/]*(requirements|constraints)[^/]*(\/[^/]+)?\.(txt|in)|(uv|poetry|pdm|Pipfile|Cargo|Gemfile|composer|mix)\.lock|Pipfile|go\.(mod|sum|work)|Cargo\.toml|\.cargo\/config\.toml|rust-toolchain(\.toml)?|pom\.xml|[^/]+\.gradle(\.kts)?|gradle(-wrapper)?\.properties|libs\.versions\.toml|Gemfile|[^/]+\.gemspec|composer\.json|mix\.exs|\.tool-versions|\.(nvmrc|node-version|python-version))$/;
 
-const THIRD_PARTY = picomatch(
-  [
-    "**/{node_modules,.venv,venv,env,vendor,.bundle,.yarn,.pnpm-store,__pypackages__,deps}{,/**}",
-    "**/{.pnp.*,*.egg-info,*.lock,package-lock.json,pnpm-lock.yaml,go.sum}",
-  ],
-  { dot: true },
-);
+const THIRD_PARTY = [
+  "**/{node_modules,.venv,venv,env,vendor,.bundle,.yarn,.pnpm-store,__pypackages__,deps}{,/**}",
+  "**/{.pnp.*,*.egg-info,*.lock,package-lock.json,pnpm-lock.yaml,go.sum}",
+];
 
 const SCRATCH = /(^|\/)(\.git|__pycache__|\.gradle|\.husky\/_)$/;
 
@@ -77,9 +74,10 @@ export async function installsNothing(setup: string, read: ReadFile): Promise<bo
  * it would have the checks test the wrong code. `roots` and `manifests` are relative to the slot.
  */
 export function isBoundToTree(setup: string, slot: string, roots: string[], manifests: string[]): boolean {
+  const isThirdParty = picomatch(THIRD_PARTY, { dot: true });
   return (
     /\bgo install (\S+ )*\.|(^|\s)(build|compile|generate|codegen)([\s;&]|$)/.test(setup) ||
-    roots.some((root) => root.startsWith("tree/") && !THIRD_PARTY(root)) ||
+    roots.some((root) => root.startsWith("tree/") && !isThirdParty(root)) ||
     manifests.some((path) => path.endsWith("package.json") && installsOwnCode(join(slot, path))) ||
     roots.some((root) => holdsOwnCode(join(slot, root)))
   );

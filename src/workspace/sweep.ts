@@ -29,7 +29,8 @@ export async function sweep(
   keep: ReadonlySet<RawPath>,
 ): Promise<string> {
   const { folders, submodules } = await repository.outline(tree);
-  const last = new Map(JSON.parse(readText(record) || "[]") as [RawPath, Seen][]);
+  const recorded = readText(record);
+  const last = new Map(JSON.parse(recorded || "[]") as [RawPath, Seen][]);
   const holders = new Set([...keep].map((path) => parentOf(path)).flatMap((path) => [path, ...ancestorsOf(path)]));
   const now = Date.now();
 
@@ -56,7 +57,8 @@ export async function sweep(
     const attributes = files.get(path ? `${path}/.gitattributes` : ".gitattributes")?.object;
     seen.set(path, { tree: id, attributes, stamp: settles ? stampOf(found) : undefined });
   }
-  writeAtomically(record, JSON.stringify([...seen]));
+  const text = JSON.stringify([...seen]);
+  if (text !== recorded) writeAtomically(record, text);
   return [...folders.keys()]
     .flatMap((path) => (seen.get(path)?.attributes ? [path, seen.get(path)?.attributes] : []))
     .join();
