@@ -24,6 +24,15 @@ const englishZod: Rolldown.Plugin = {
   load: (id) => (id.endsWith("/zod/v4/locales/index.js") ? 'export { default as en } from "./en.js";' : null),
 };
 
+// Octokit paces its requests with Bottleneck, which would hold one back for as long as the clock had been set back.
+const steadyPacing: Rolldown.Plugin = {
+  name: "steady-pacing",
+  transform: {
+    filter: { id: /\/bottleneck\/light\.js$/ },
+    handler: (code) => code.replaceAll("Date.now()", "performance.now()"),
+  },
+};
+
 const scripts: Rolldown.Plugin = {
   name: "scripts",
   generateBundle(_, bundle) {
@@ -55,7 +64,7 @@ export default defineConfig([
   {
     ...shared,
     entry: ["src/{index,testing}.ts"],
-    plugins: [englishZod, starters],
+    plugins: [englishZod, steadyPacing, starters],
     outputOptions: { codeSplitting: { groups: [LINE] } },
   },
   { ...shared, entry: ["src/bin.ts"] },
@@ -64,7 +73,7 @@ export default defineConfig([
     ...shared,
     entry: ["src/cli/main.ts"],
     format: "cjs",
-    plugins: [englishZod, scripts],
+    plugins: [englishZod, steadyPacing, scripts],
     outDir: "dist/program",
     outputOptions: {
       codeSplitting: { groups: [START, LINE] },

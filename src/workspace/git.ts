@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { delimiter, isAbsolute } from "node:path";
 import { codeOf, JidokaError } from "../core/errors.js";
 import { Coprocess } from "../system/coprocess.js";
+import { refuseIfDiskFull, speaksOfFailedWrite } from "../system/disk.js";
 import { NOT_FOUND, type Program, runProgram } from "../system/run-program.js";
 
 /** Variables through which a caller, such as a git hook, would point our commands at another repository. */
@@ -62,6 +63,8 @@ export class Git {
       ...options,
     });
     if (status === 0 || stdout.length > (options.limit ?? Infinity)) return stdout;
+    if (speaksOfFailedWrite(stderr))
+      for (const folder of [this.cwd, this.#own?.GIT_OBJECT_DIRECTORY]) if (folder) refuseIfDiskFull(folder, stderr);
     throw status === NOT_FOUND ? this.#missing() : new GitError(args, status, stderr, stdout);
   }
 
