@@ -3,7 +3,7 @@ import { faults } from "../core/report.js";
 import { headline } from "../core/text.js";
 import { applyWaivers, type Waiver } from "../core/waivers.js";
 import { RECEIPT_REFS, storeReceipt } from "../gates/receipt/receipt.js";
-import { signingKey } from "../gates/receipt/signing.js";
+import { keyToSign } from "../gates/receipt/signers.js";
 import { waiverTrailer } from "../gates/receipt/travelling-waivers.js";
 import { addedSecrets } from "../gates/secrets.js";
 import { waiversInForce } from "../phases/check-phase.js";
@@ -33,14 +33,14 @@ async function commitCandidate(
   waivers: Waiver[],
 ): Promise<Snapshot> {
   const { progress, parts } = phase.execution;
-  const { repository, options, run, stateFolder, redactor } = parts;
+  const { repository, options, run, redactor } = parts;
   const { tree } = phase.input;
   const parent = progress.committed ?? options.base;
   const { merging = [] } = progress;
   if (parent.tree === tree && waivers.length === 0 && merging.length === 0) return parent;
   if (!phase.state.commit) {
     const fallback = `${headline((options.branch && options.revision) ?? parts.title)}\n\n${progress.summary ?? ""}`;
-    const signed = waivers.length > 0 ? [waiverTrailer({ tree, waivers }, await signingKey(stateFolder))] : [];
+    const signed = waivers.length > 0 ? [waiverTrailer({ tree, waivers }, await keyToSign(parts))] : [];
     const trailers = [`Jidoka-Run: ${run.id}`, ...signed].join("\n");
     // A word joiner would keep `git log --grep @types/node` from finding the commit.
     const tamed = progress.delivery ? defused : closingNothing;
@@ -80,10 +80,13 @@ export function runCommit(execution: Execution, message: string | undefined): Pr
 
 /** The last phase of an accepted change: the commit, its receipt and its branch. */
 export function runAcceptance(execution: Execution, waivers: Waiver[]): Promise<string> {
-  const { repository, stateFolder, title, run, options } = execution.parts;
+  const { repository, title, run, options } = execution.parts;
   const spec = { name: "accept", lane: "code" as const, describe: (branch: string) => branch };
   return runPhase(execution, spec, async (phase: Phase<CommitState>) => {
-    const [committed, key] = await Promise.all([commitCandidate(phase, undefined, waivers), signingKey(stateFolder)]);
+    const [committed, key] = await Promise.all([
+      commitCandidate(phase, undefined, waivers),
+      keyToSign(execution.parts),
+    ]);
     const receipt = await storeReceipt(repository, committed, await receiptOf(execution, waivers), key);
     const refs = { [`${RECEIPT_REFS}/${committed.commit}`]: receipt, [phase.ref]: committed.commit };
     const earlier = execution.progress.accepted?.branch;

@@ -1,9 +1,8 @@
-import { createPublicKey } from "node:crypto";
 import { defused } from "../core/delivery.js";
 import { JidokaError } from "../core/errors.js";
 import { renderReceipt } from "../gates/receipt/markdown.js";
 import { verifyReceipt } from "../gates/receipt/receipt.js";
-import { parsePublicKey, signingKey } from "../gates/receipt/signing.js";
+import { receiptKeys } from "../gates/receipt/signers.js";
 import { putThread } from "../ledger/threads.js";
 import type { Execution } from "../phases/execution.js";
 import { act, advance, deliveryOf, forgeOf, runStep } from "./step.js";
@@ -22,8 +21,8 @@ function withReceipt(body: string, receipt: string): string {
 }
 
 async function receiptText({ parts }: Execution, commit: string): Promise<string> {
-  const { repository, stateFolder, config } = parts;
-  const keys = [createPublicKey(await signingKey(stateFolder)), ...config.trust.map((key) => parsePublicKey(key, key))];
+  const { repository, config } = parts;
+  const keys = await receiptKeys(parts, config.trust);
   const verification = await verifyReceipt(repository, await repository.resolve(commit), keys);
   if (!verification.verified) throw new JidokaError("no_receipt", { message: verification.reason });
   // A squash by hand can make the body a commit message, where a code span guards nothing.

@@ -4,7 +4,7 @@ import type { Finding } from "../core/findings.js";
 import type { Wait } from "../core/result.js";
 import { applyWaivers, type Waiver } from "../core/waivers.js";
 import { createBranch } from "../delivery/branch.js";
-import { signingKey } from "../gates/receipt/signing.js";
+import { keyToSign } from "../gates/receipt/signers.js";
 import { waiverTrailer } from "../gates/receipt/travelling-waivers.js";
 import { decisionsOn, recordDecision, waiversFor } from "../ledger/decisions.js";
 import { phasesOf } from "../ledger/journal.js";
@@ -133,7 +133,7 @@ export async function branchWithWaivers(factory: Factory, run: RunRow): Promise<
   const { commit: parent, tree } = await repository.resolve(run.head ?? run.base);
   const { waived } = applyWaivers(JSON.parse(run.findings) as Finding[], await waiversFor(factory.ledger, run));
   const reasons = waived.map(({ message, reason }) => `- ${message}: ${reason}`).join("\n");
-  const trailer = waiverTrailer({ tree, waivers: waived }, await signingKey(factory.stateFolder));
+  const trailer = waiverTrailer({ tree, waivers: waived }, await keyToSign(factory));
   const commit = await repository.commitAsUser(tree, [parent], `Waive findings\n\n${reasons}\n\n${trailer}`);
   const title = `waived ${parent.slice(0, 8)}`;
   return createBranch(repository, { title, run: commit.slice(0, 8), commit, refs: {}, resumed: false });

@@ -27,7 +27,11 @@ const SHARED = `;
     create table refs (
       repository text not null, name text not null, object text not null, run text not null,
       primary key (repository, name));
-    create index refs_by_run on refs (run)`;
+    create index refs_by_run on refs (run);
+    create table signers (key text primary key, machine text not null, added_at bigint not null);
+    create table files (
+      run text not null, path text collate "C" not null, position integer not null, size integer not null,
+      digest text not null, bytes bytea not null, primary key (run, path, position))`;
 
 /** Never edit a released migration: add one. */
 const MIGRATIONS: ((types: ColumnTypes) => string)[] = [

@@ -26,4 +26,8 @@ export interface SharedTables {
   pack_parts: { repository: string; object: string; position: number; bytes: Uint8Array };
   /** Jidoka's refs and branches, as the run that made each last set it. */
   refs: { repository: string; name: string; object: string; run: string };
+  /** The public key of each home that has signed a receipt or a waiver. */
+  signers: { key: string; machine: string; added_at: number };
+  /** The files in a run's folder, in parts. `size` and `digest` are those of the file up to the part's end. */
+  files: { run: string; path: string; position: number; size: number; digest: string; bytes: Uint8Array };
 }

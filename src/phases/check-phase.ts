@@ -9,6 +9,7 @@ import { applyWaivers, type Sifted, type Waiver } from "../core/waivers.js";
 import { baseFailures } from "../gates/checks.js";
 import { explainUncopied, inspect, type Inspection } from "../gates/inspect.js";
 import { describeTests } from "../gates/receipt/markdown.js";
+import { trustedKeys } from "../gates/receipt/signers.js";
 import { waiversOnBranch } from "../gates/receipt/travelling-waivers.js";
 import { waiversFor } from "../ledger/decisions.js";
 import type { Execution } from "./execution.js";
@@ -33,7 +34,7 @@ export async function waiversInForce({ parts, progress }: Execution, findings: F
       return { ...given, finding: id, message, reason, time: new Date(run.created_at).toISOString() };
     });
   const travelling = options.judgeOnly
-    ? await waiversOnBranch(repository, options.base, progress.head, config.trust)
+    ? await waiversOnBranch(repository, options.base, progress.head, await trustedKeys(ledger, config.trust))
     : [];
   return [...(progress.carried ?? []), ...travelling, ...inAdvance, ...(await waiversFor(ledger, run))];
 }

@@ -6,7 +6,8 @@ import { planCheck } from "../../factory/check.js";
 import { configOf } from "../../factory/submit.js";
 import { renderReceipt } from "../../gates/receipt/markdown.js";
 import { verifyReceipt } from "../../gates/receipt/receipt.js";
-import { keyLine, parsePublicKey, publicKeyFile, signingKey } from "../../gates/receipt/signing.js";
+import { receiptKeys, signersOf } from "../../gates/receipt/signers.js";
+import { keyLine, parsePublicKeys, publicKeyFile, signingKey } from "../../gates/receipt/signing.js";
 import { findRun } from "../../ledger/runs.js";
 import { readText } from "../../system/files.js";
 import type { Snapshot } from "../../workspace/trees.js";
@@ -41,11 +42,11 @@ async function keysFor(session: Session, file: string | undefined): Promise<KeyO
     const text = readText(resolve(session.cwd, file));
     if (text === undefined)
       throw badUsage(`There is no file ${file}.`, "Give --key a file with the output of: jidoka key");
-    return [parsePublicKey(text, file)];
+    return parsePublicKeys(text, file);
   }
-  const own = readText(publicKeyFile(stateFolder(session.env)));
   const { trust } = (await configOf(session, await session.repository())).config;
-  return [...(own ? [own] : []), ...trust].map((key) => parsePublicKey(key, `"${key.slice(0, 24)}" under trust`));
+  const home = session.env.JIDOKA_DATABASE_URL ? await session.factory() : { stateFolder: stateFolder(session.env) };
+  return receiptKeys(home, trust);
 }
 
 /** A commit, or else the one that a run left. */
@@ -53,7 +54,10 @@ async function commitNamed(session: Session, ref: string): Promise<Snapshot> {
   const repository = await session.repository();
   const found = await repository.find(ref);
   if (found) return found;
-  const run = await findRun((await session.factory()).ledger, ref).catch(() => undefined);
+  const factory = await session.factory();
+  const run = await findRun(factory.ledger, ref).catch(() => undefined);
+  if (factory.fleet && run?.repository === repository.id)
+    await (await import("../../factory/fleet/repositories.js")).bringRun(factory.fleet, repository, run);
   return repository.resolve(run?.head ?? ref);
 }
 
@@ -74,8 +78,15 @@ export async function verify(session: Session, [ref]: [string], { key }: { key?:
   return verification.verified ? 0 : 1;
 }
 
-export async function key(session: Session): Promise<undefined> {
-  const folder = (await session.factory()).stateFolder;
+export async function key(session: Session, _: [], { all }: { all?: boolean }): Promise<undefined> {
+  const { stateFolder: folder, ledger } = await session.factory();
   const line = keyLine(createPublicKey(await signingKey(folder)));
-  session.print({ key: line, file: publicKeyFile(folder) }, () => [line]);
+  const signers = (all ? await signersOf(ledger) : []).map(({ key, machine, added_at }) => ({
+    key,
+    machine,
+    since: new Date(added_at).toISOString(),
+  }));
+  session.print({ key: line, file: publicKeyFile(folder), ...(all && { signers }) }, () => [
+    ...new Set([line, ...signers.map(({ key }) => key)]),
+  ]);
 }

@@ -13,12 +13,15 @@ export const PROVING: CommandSpec[] = [
   {
     usage: "verify <ref>",
     summary: "check a commit's receipt, offline, and print it",
-    options: { "--key <file>": "the signer's public key (default: this home's, and those under trust)" },
+    options: {
+      "--key <file>": "the signers' public keys (default: this home's, a shared ledger's, and those under trust)",
+    },
     load: async () => (await actions()).verify,
   },
   {
     usage: "key",
     summary: "print the public key that signs receipts and waivers here",
+    options: { "--all": "also the key of every machine that has signed for a shared ledger, one a line" },
     load: async () => (await actions()).key,
   },
 ];

@@ -1,14 +1,13 @@
-import { createPublicKey } from "node:crypto";
 import parseDiff from "parse-diff";
 import { JidokaError } from "../../core/errors.js";
 import type { Finding } from "../../core/findings.js";
 import { type Verification, verifyReceipt } from "../../gates/receipt/receipt.js";
-import { signingKey } from "../../gates/receipt/signing.js";
+import { receiptKeys } from "../../gates/receipt/signers.js";
 import { waiversFor } from "../../ledger/decisions.js";
 import { phasesOf } from "../../ledger/journal.js";
 import type { RunRow } from "../../ledger/runs.js";
-import { Repository } from "../../workspace/repository.js";
 import type { Factory } from "../factory.js";
+import { repositoryOf } from "../repositories.js";
 import { findingsIn, outcomeOf } from "./phase.js";
 import { withWaivers } from "./run.js";
 
@@ -68,7 +67,7 @@ export async function diffOf(factory: Factory, run: RunRow, asked: { from?: stri
     throw new JidokaError("unknown_version", { message: `Run ${run.id} has no version ${commit}.` });
   };
   const [from, to] = [versionAt(asked.from ?? run.base), versionAt(asked.to ?? versions.at(-1)?.commit)];
-  const { git } = await Repository.open(run.checkout, factory.env);
+  const { git } = await repositoryOf(factory, run);
   const compare = ["-c", "core.quotePath=false", "diff-tree", "-p", "-M", "--no-color", from.commit, to.commit];
   const patch = await git.bytes(compare, { limit: PATCH_LIMIT });
   const distinct = [...new Map(to.findings.map((each) => [each.id, each])).values()];
@@ -82,11 +81,9 @@ export async function diffOf(factory: Factory, run: RunRow, asked: { from?: stri
   };
 }
 
-export async function verificationOf({ env, stateFolder }: Factory, run: RunRow): Promise<Verification> {
+export async function verificationOf(factory: Factory, run: RunRow): Promise<Verification> {
   if (run.status !== "accepted" || !run.branch || !run.head)
     return { verified: false, reason: "Only an accepted change has a receipt." };
-  const repository = await Repository.open(run.checkout, env);
-  return verifyReceipt(repository, await repository.resolve(run.head), [
-    createPublicKey(await signingKey(stateFolder)),
-  ]);
+  const repository = await repositoryOf(factory, run);
+  return verifyReceipt(repository, await repository.resolve(run.head), await receiptKeys(factory));
 }

@@ -1,8 +1,7 @@
-import { createPublicKey } from "node:crypto";
 import { JidokaError } from "../../core/errors.js";
 import type { Part } from "../../delivery/combine.js";
 import { type Receipt, verifyReceipt } from "../../gates/receipt/receipt.js";
-import { signingKey } from "../../gates/receipt/signing.js";
+import { receiptKeys } from "../../gates/receipt/signers.js";
 import type { RunRow } from "../../ledger/runs.js";
 import type { Repository } from "../../workspace/repository.js";
 import type { Snapshot } from "../../workspace/trees.js";
@@ -15,7 +14,7 @@ export interface Change extends Part {
 }
 
 /** The commit that the gates accepted, whatever has become of its branch since. */
-export async function changeOf({ stateFolder }: Factory, repository: Repository, row: RunRow): Promise<Change> {
+export async function changeOf(factory: Factory, repository: Repository, row: RunRow): Promise<Change> {
   const next = `See: jidoka show ${row.id}`;
   if (row.repository !== repository.id) {
     const message = `Run ${row.id} belongs to another repository, ${row.checkout}.`;
@@ -25,8 +24,7 @@ export async function changeOf({ stateFolder }: Factory, repository: Repository,
     const message = `Run ${row.id} is ${row.status}, and has no accepted change to land.`;
     throw new JidokaError("not_accepted", { message, next });
   }
-  const key = createPublicKey(await signingKey(stateFolder));
-  const proof = await verifyReceipt(repository, await repository.resolve(row.head), [key]);
+  const proof = await verifyReceipt(repository, await repository.resolve(row.head), await receiptKeys(factory));
   if (!proof.verified) throw new JidokaError("no_receipt", { message: `Run ${row.id}: ${proof.reason}`, next });
   return { run: row.id, title: row.title, commit: row.head, row, receipt: proof.receipt };
 }

@@ -27,6 +27,12 @@ export function parsePublicKey(text: string, origin: string): KeyObject {
   }
 }
 
+/** Reads a file of public keys: blocks of PEM, or one key a line. */
+export function parsePublicKeys(text: string, origin: string): KeyObject[] {
+  const keys = text.match(/-----BEGIN[\s\S]*?-----END[A-Z ]*-----|\S+/g) ?? [""];
+  return keys.map((key) => parsePublicKey(key, origin));
+}
+
 /** This home's key, made on first use. No sandbox shows the state folder, so no agent can read it. */
 export async function signingKey(stateFolder: string): Promise<KeyObject> {
   const file = join(stateFolder, "keys/signing.key");

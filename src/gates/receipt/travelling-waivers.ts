@@ -2,7 +2,7 @@ import type { KeyObject } from "node:crypto";
 import type { Waiver } from "../../core/waivers.js";
 import type { Repository } from "../../workspace/repository.js";
 import type { Snapshot } from "../../workspace/trees.js";
-import { parsePublicKey, seal, unseal } from "./signing.js";
+import { seal, unseal } from "./signing.js";
 
 const PAYLOAD_TYPE = "application/vnd.jidoka.waivers+json";
 const TRAILER = "Jidoka-Waivers";
@@ -16,10 +16,9 @@ interface Signed {
 export const waiverTrailer = (signed: Signed, key: KeyObject): string =>
   `${TRAILER}: ${seal(PAYLOAD_TYPE, signed, key).trimEnd()}`;
 
-/** The waivers in a branch's commits that were signed with a key that its base trusts. */
-export async function waiversOnBranch(repository: Repository, base: Snapshot, tip: Snapshot, trust: string[]) {
-  if (trust.length === 0) return [];
-  const keys = trust.map((key) => parsePublicKey(key, `The entry "${key.slice(0, 24)}" under trust`));
+/** The waivers in a branch's commits that were signed with one of the keys. */
+export async function waiversOnBranch(repository: Repository, base: Snapshot, tip: Snapshot, keys: KeyObject[]) {
+  if (keys.length === 0) return [];
   const log = ["log", "-z", "--no-show-signature", "--format=%T%n%B", `--grep=^${TRAILER}: `];
   return (await repository.git.fields([...log, `${base.commit}..${tip.commit}`, "--"])).flatMap((commit) => {
     const [tree, ...lines] = commit.split("\n");
