@@ -9,6 +9,7 @@ import { detectToolchains, type ReadFile } from "./detect.js";
 import { CONFIG_FILE, userConfigFile, userHome } from "./folders.js";
 import { parseConfigFile, type ParsedFile, suggest } from "./parse.js";
 import { type RepositoryFile, repositoryFile, type UserFile, userFile } from "./schema.js";
+import { promptText } from "./typed-text.js";
 
 export interface ConfigSource {
   /** Reads the checkout, or a commit. */
@@ -82,12 +83,13 @@ function providersOf({ repository, user }: Files): Record<string, ProviderSettin
 async function promptOf(name: string, { repository }: Files, read: ReadFile): Promise<string> {
   const given = repository.value.roles?.[name]?.prompt;
   if (given !== undefined && !/^\S+\.(md|txt)$/.test(given)) return given;
-  const prompt =
-    given === undefined
-      ? ((await read(`.jidoka/prompts/${name}.md`)) ?? (ROSTER[name] && readText(packageFile("prompts", `${name}.md`))))
-      : ((await read(given)) ?? (await read(`.jidoka/${given}`)));
-  if (prompt !== undefined) return prompt;
+  for (const path of given === undefined ? [`.jidoka/prompts/${name}.md`] : [given, `.jidoka/${given}`]) {
+    const text = await read(path);
+    if (text !== undefined) return promptText(path, text);
+  }
   if (given !== undefined) throw repository.fault(["roles", name, "prompt"], `there is no file ${given}.`);
+  const shipped = ROSTER[name] && readText(packageFile("prompts", `${name}.md`));
+  if (shipped) return shipped;
   const own = `To add a role of your own, give it a prompt, or write .jidoka/prompts/${name}.md.`;
   throw repository.fault(["roles", name], `unknown role "${name}".${suggest(name, Object.keys(ROSTER))} ${own}`);
 }

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { PROVIDER_TYPES, SANDBOX_TYPES, THINKING_LEVELS } from "../core/settings.js";
 import { deploy, github } from "./delivery.js";
-import { command, count, duration, list, name, size, text, variables } from "./values.js";
+import { command, count, delay, duration, list, name, size, text, variables } from "./values.js";
 
 const section = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(shape).partial();
 
@@ -46,7 +46,7 @@ const role = section({
   contextBudget: count.min(1000),
 });
 
-const service = section({ run: command, image: text, ready: command, env: variables, timeout: duration }).refine(
+const service = section({ run: command, image: text, ready: command, env: variables, timeout: delay }).refine(
   ({ run, image }) => run ?? image,
   "a service needs run or image",
 );
@@ -127,7 +127,7 @@ const serve = section({
   checks: count.min(1),
   awaitingReview: count.min(1),
   recoveries: count,
-  drain: duration,
+  drain: delay,
   lease: duration.refine((ms) => ms >= 2000, "at least 2s"),
   keepAwake: z.boolean(),
 });

@@ -21,6 +21,9 @@ export const duration = z
   .transform((value) => ms(value as ms.StringValue))
   .pipe(z.number(NEEDS_UNIT).positive(NEEDS_UNIT));
 
+/** For one plain timer, which would fire at once if it were set for longer than this. */
+export const delay = duration.transform((length) => Math.min(length, 2 ** 31 - 1));
+
 const SIZE = /^(\d+(?:\.\d+)?) *([kmgt])i?b?$/i;
 
 export const size = z

@@ -118,7 +118,12 @@ export async function execute(factory: Factory, run: RunRow, attendance: Attenda
   } catch (error) {
     // The ledger cannot be written. The run reads as interrupted once this process is gone.
     const { reason } = stopFor(error, new AbortController().signal);
-    return { ...(await resultOf(factory, await getRun(ledger, run.id))), status: "interrupted", reason };
+    return {
+      ...(await resultOf(factory, await getRun(ledger, run.id))),
+      status: "interrupted",
+      reason,
+      cause: "storage",
+    };
   }
   const result = await resultOf(factory, await getRun(ledger, run.id));
   if (optionsOf(run).rehearse) return result;

@@ -4,6 +4,7 @@ import { bodyLimit } from "hono/body-limit";
 import { compress } from "hono/compress";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { explain, JidokaError } from "../core/errors.js";
+import { clip } from "../core/text.js";
 import { redeem } from "../factory/people/credentials.js";
 import { readText } from "../system/files.js";
 import { packageFile } from "../system/package.js";
@@ -49,7 +50,8 @@ async function answer(site: Site, name: RouteName, context: Context): Promise<Re
   const caller = await admit(site, context, route.access);
   const given = route.method === "POST" ? await bodyOf(context) : context.req.query();
   const { data, error } = route.input.safeParse({ ...given, ...context.req.param() });
-  if (error) throw badRequest(error.issues.map(({ path, message }) => [...path, message].join(": ")).join("\n"));
+  if (error)
+    throw badRequest(clip(error.issues.map(({ path, message }) => [...path, message].join(": ")).join("\n"), 4000));
   const reply = await HANDLERS[name]({ ...site, context, caller }, data as never);
   return reply instanceof Response ? reply : context.json(reply ?? {});
 }

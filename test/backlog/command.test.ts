@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { writeFiles } from "../support/scratch.js";
-import { issueText, statuses, testBacklog } from "./support.js";
+import { adapterFlags, issueText, statuses, testBacklog } from "./support.js";
 
 test("a dry run gives the order and each reason, and neither it nor bad input changes anything", async () => {
   const issues = {
@@ -67,13 +67,6 @@ test("the planner's drafts are corrected until they are a backlog, and wait for 
   expect((await night.backlog("--dry-run")).order).toEqual(["ISSUE-008", "ISSUE-009"]);
   expect(night.read(9)).toContain("BLOCKERS: ISSUE-008\n");
 });
-
-function adapterFlags(night, { implement, check, review }) {
-  const program = join(night.root, "tools/my adapter");
-  const script = `#!/bin/sh\ncase $1 in\nimplement) ${implement} ;;\ncheck) ${check} ;;\nreview) ${review} ;;\nesac\n`;
-  writeFiles(night.root, { "tools/my adapter": script });
-  return ["--implementer", "--checker", "--reviewer"].flatMap((flag) => [flag, program]);
-}
 
 test("AFK adapters get their arguments, are retried with the evidence, and go on after exit 75", async () => {
   await using night = testBacklog({ 1: { COMMANDS: "their own test" } }, { config: false });

@@ -55,3 +55,10 @@ export function testBacklog(issues, { inside = false, agents = {}, ...options } 
 export const statuses = ({ issues }) => issues.map(({ status }) => status);
 
 export const eventsOf = ({ events }) => readFileSync(events, "utf8").trimEnd().split("\n").map(JSON.parse);
+
+export function adapterFlags(night, { implement, check, review }) {
+  const program = join(night.root, "tools/my adapter");
+  const script = `#!/bin/sh\ncase $1 in\nimplement) ${implement} ;;\ncheck) ${check} ;;\nreview) ${review} ;;\nesac\n`;
+  writeFiles(night.root, { "tools/my adapter": script });
+  return ["--implementer", "--checker", "--reviewer"].flatMap((flag) => [flag, program]);
+}

@@ -115,3 +115,11 @@ test("a package.json that cannot be read does not hand the tests over to another
   const { checks } = await load({ "package.json": '{ "scripts": { "test": "x", } }', Makefile: "test:\n" });
   expect(checks).toMatchObject([{ run: "npm test" }]);
 });
+
+test("a prompt file reads the same with any line ends, and one that is empty, vast or not UTF-8 is refused", async () => {
+  const withPrompt = (text) => load({ ".jidoka/prompts/reviewer.md": text });
+  expect((await withPrompt("Judge.\r\nBe brief.\r")).roles.reviewer.prompt).toBe("Judge.\nBe brief.\n");
+  await expect(withPrompt(" \n")).rejects.toThrow(/reviewer.md is empty/);
+  await expect(withPrompt("x".repeat(300_000))).rejects.toThrow(/reviewer.md: larger than the limit of 256 kB/);
+  await expect(withPrompt("J\0u\0d\0")).rejects.toThrow(/reviewer.md:1: not UTF-8/);
+});

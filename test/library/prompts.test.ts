@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { testFactory } from "../support/factory.js";
 import { rehearse } from "./support.js";
 
 const files = { "AGENTS.md": "Use tabs.\r\nNo classes.\r\n", ".jidoka/config.yaml": "checks: { test: make check }" };
@@ -26,4 +27,11 @@ test("all that is the same for every task comes first, and a further attempt onl
   expect(shared("attempt 2/review/review")).toMatch(/reviewer[^]*Use tabs[^]*"verdict"[^]*- scope: .*\n\n# Task\n\n$/);
   expect(first["attempt 2/build"].startsWith(`${first["attempt 1/build"]}\n\n# Input`)).toBe(true);
   expect(first["attempt 2/review/review"]).not.toContain('"artifacts"');
+});
+
+test("a task file with Windows line ends gives the prompt that a clean one does", async () => {
+  await using factory = testFactory();
+  const input = "\ufeffAdd a total\r\n\r\n- rounded\r\n";
+  const { json } = await factory.start(["run", "--rehearse", "--json", "-w", "scout", "--file", "-"], { input }).done;
+  expect(json.phases[0].prompt).toContain("# Task\n\nAdd a total\n\n- rounded\n");
 });

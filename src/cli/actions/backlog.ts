@@ -12,10 +12,11 @@ import { deadlineOf } from "../../intake/backlog/deadline.js";
 import { STOPS } from "../../intake/backlog/stop.js";
 import type { Adapters } from "../../phases/execution.js";
 import { isDiskFull } from "../../phases/stops.js";
-import { findProgram, readText } from "../../system/files.js";
+import { findProgram } from "../../system/files.js";
 import { badUsage, wholeNumber } from "../flags.js";
 import { LiveView } from "../live.js";
 import type { Session } from "../session.js";
+import { readTask } from "../task-file.js";
 import { oneLine, TONES } from "../terminal.js";
 import { nightLines } from "./backlog-lines.js";
 
@@ -100,7 +101,7 @@ async function outcomeOf(session: Session, path: string, flags: BacklogFlags): P
   const file = resolve(session.cwd, flags.from ?? "");
   if (!statSync(file, { throwIfNoEntry: false })?.isFile())
     throw badUsage(`There is no file ${file}.`, "Give --from a text file that says what to build.");
-  const request = { path, spec: readText(file) ?? "", base: flags.base };
+  const request = { path, spec: await readTask(session, file), base: flags.base };
   return await draftBacklog(factory, repository, request, options);
 }
 

@@ -1,32 +1,16 @@
-import { createReadStream } from "node:fs";
-import { resolve } from "node:path";
-import { JidokaError, messageOf } from "../../core/errors.js";
+import { JidokaError } from "../../core/errors.js";
 import { readGrant } from "../../dispatch/budget.js";
 import { grantBudget } from "../../factory/cost.js";
 import { cancel as cancelRun, latestUnfinished, planRetry, takeOver } from "../../factory/continue.js";
 import { actorFor } from "../../factory/decide.js";
 import { resultOf } from "../../factory/results.js";
-import { checkTask, type Order, plan, type PlanRequest, TASK_LIMIT } from "../../factory/submit.js";
+import { checkTask, type Order, plan, type PlanRequest } from "../../factory/submit.js";
 import { findRun } from "../../ledger/runs.js";
 import { endingLines } from "../ending.js";
 import { badUsage, wholeNumber } from "../flags.js";
 import { announce, carryOut, conclude, watch } from "../foreground.js";
 import type { Session } from "../session.js";
-
-async function readTask({ cwd }: Session, file: string): Promise<string> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  try {
-    for await (const chunk of file === "-" ? process.stdin : createReadStream(resolve(cwd, file))) {
-      chunks.push(chunk as Buffer);
-      if ((size += (chunk as Buffer).length) > TASK_LIMIT + 3) break;
-    }
-    return new TextDecoder("utf-8", { fatal: size <= TASK_LIMIT }).decode(Buffer.concat(chunks));
-  } catch (cause) {
-    const message = `Cannot read the task from ${file}: ${messageOf(cause)}`;
-    throw new JidokaError("bad_task_file", { message, next: "Name a file of UTF-8 text.", cause });
-  }
-}
+import { readTask } from "../task-file.js";
 
 interface RunFlags {
   file?: string;

@@ -136,8 +136,9 @@ function runStage(
     // Jidoka's own gates see only the workspace, and would pass the untouched base.
     const idle = writes && !changed && !(adapters.checker && adapters.reviewer);
     const fault =
-      (written === undefined ? (ending ?? `it wrote no ${ATTEMPT_FILES[stage]}`) : (faultIn(written) ?? ending)) ??
-      (idle ? "it changed no file in $JIDOKA_WORKSPACE" : undefined);
+      (written === undefined
+        ? (ending ?? `it wrote no ${ATTEMPT_FILES[stage]} of at most 4 MB`)
+        : (faultIn(written) ?? ending)) ?? (idle ? "it changed no file in $JIDOKA_WORKSPACE" : undefined);
     const evidence = clip(written || output, 24_000);
     // The contract gives every attempt its turn, so a failure does not count as a repeat of the last.
     if (fault)

@@ -1,0 +1,113 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { adapterFlags, testBacklog } from "../backlog/support.js";
+import { AUTO_MERGE, deliveringFactory } from "../delivery/support.js";
+import { rehearse, workflow } from "../library/support.js";
+import { queueFactory } from "../queue/support.js";
+import { bench, listener } from "../sandbox/support.js";
+import { testFactory } from "../support/factory.js";
+import { client, signIn, startServer } from "../web/support.js";
+
+test("a judge gets a cut diff and cut conventions, and the commit a cut message", async () => {
+  const builder = `seq 100000 > value.txt; built "\\"commitMessage\\":\\"Count\\\\n\\\\n$(printf %09000d 0)\\""`;
+  const files = { "check.sh": "true\n", "AGENTS.md": "~".repeat(50_000) };
+  await using factory = testFactory({ files, agents: { builder } });
+  const { run, branch } = await factory.run();
+  const prompt = (await factory.prompts(run))["attempt 1/review/review"];
+  expect(prompt.match(/~/g)).toHaveLength(40_000);
+  expect(prompt.slice(-200)).toMatch(/The diff is cut here. Read the rest with: git diff/);
+  expect(prompt.length).toBeLessThan(205_000);
+  expect(/0{100,}/.exec(factory.git("log", "-1", "--format=%B", branch))[0]).toHaveLength(8000 - "Count\n\n".length);
+});
+
+test.each([
+  ["many", "for n in $(seq 201); do echo $n > $n.md; done", 200, /Only 200 of 201 artefacts were kept/],
+  ["large", "echo a > a.md; head -c 4200000 /dev/zero > b.md", 1, /b.md is larger than 4 MB, and was not kept/],
+])("artefacts that are too %s are left out, with a notice", async (_, writes, kept, notice) => {
+  const builder = `(cd $JIDOKA_ARTIFACTS; ${writes}); echo fixed > value.txt; built`;
+  await using factory = testFactory({ agents: { builder } });
+  const { run } = await factory.run();
+  expect((await factory.text("logs", run)).stdout).toMatch(notice);
+  expect((await factory.jidoka("show", run)).artifacts).toHaveLength(kept);
+});
+
+test("a copied file of over 64 kB is not read for secrets", async () => {
+  const builder = "tail -qn1 small.env large.env; echo fixed > value.txt; built";
+  const files = { "check.sh": "true\n", ".gitignore": "*.env\n" };
+  await using factory = testFactory({ files, agents: { builder }, config: { copy: ["small.env", "large.env"] } });
+  factory.write({ "small.env": "TOKEN=made-up-one\n", "large.env": `${"#\n".repeat(33_000)}TOKEN=made-up-two\n` });
+  const logs = await factory.phaseFiles((await factory.run()).run, "agent.log");
+  expect(logs["attempt 1/build"]).toContain("TOKEN=[redacted]\nTOKEN=made-up-two");
+});
+
+test("a rehearsal of an endless loop stops after 200 answers", async () => {
+  const files = workflow("endless", 'for (;;) await run.agent("look", { role: "scout" });');
+  expect((await rehearse("endless", { files })).reason).toMatch(/stopped after 200 stand-in answers/);
+});
+
+test("a backlog refuses too many runs at once, too many retries, and an adapter's report of over 4 MB", async () => {
+  await using night = testBacklog({ 1: {} });
+  expect((await night.backlog("--parallel", "65")).error.message).toMatch(/--parallel.*64/);
+  expect((await night.backlog("--max-retries", "3")).error.message).toMatch(/--max-retries.*2/);
+  const flags = adapterFlags(night, { implement: 'head -c 4200000 /dev/zero > "$3"', check: ":", review: ":" });
+  const { issues } = await night.backlog("--max-retries", "0", ...flags);
+  expect(issues[0].result.findings[0].message).toMatch(/at most 4 MB/);
+});
+
+test("a landing gives up on a branch that moves during each of ten checks", async () => {
+  await using factory = queueFactory();
+  const change = await factory.change("touch one");
+  const run = `date +%N > ${factory.repo}/tick; HOME=${factory.home} git -C ${factory.repo} commit -qam Tick`;
+  factory.commit({
+    tick: "",
+    ".jidoka/config.yaml": factory.configText({ checks: { test: run }, sandbox: { type: "none" } }),
+  });
+  expect((await factory.land([change])).error.message).toMatch(/main moved during each of 10 checks/);
+  expect(factory.filesOn("main")).not.toContain("one");
+});
+
+test("a pull request is given up when its target has moved twenty times", async () => {
+  await using factory = await deliveringFactory({ github: AUTO_MERGE });
+  const seen = new Set();
+  factory.github.checkRuns = (commit) => {
+    if (!seen.has(commit)) factory.github.push("main", { "other.txt": `${seen.add(commit).size}\n` });
+    return [{ name: "unit", conclusion: "success" }];
+  };
+  expect((await factory.ship()).reason).toMatch(/sent back again after 20 updates/);
+});
+
+test("a registry's redirects are followed five times", async () => {
+  using storage = await listener((_, response) => response.writeHead(302, { location: "/again" }).end());
+  using registry = await listener((_, response) => response.writeHead(302, { location: storage.url }).end());
+  using box = await bench({ env: () => ({ PIP_INDEX_URL: `${registry.url}/simple` }) });
+  const network = { registries: true, hosts: [`localhost:${storage.port}`] };
+  expect((await box.run(`curl -so /dev/null -w '%{http_code}' ${registry.url}/a`, { network })).out).toBe("302");
+  expect(storage.requests).toHaveLength(5);
+});
+
+test("the API refuses a vast request and a guessing address, and cuts a vast reply", async () => {
+  await using factory = testFactory({ agents: { builder: "seq 900000 > value.txt; built" } });
+  const { run } = await factory.run();
+  for (let n = 0; n < 5001; n++) mkdirSync(join(factory.root, "wide", `${n}`), { recursive: true });
+  const server = await startServer(factory);
+  const { api } = await signIn(server);
+
+  expect(await api.start({ repository: "a", task: "x".repeat(8 << 20) })).toMatchObject({ http: 413 });
+  expect(await api.runs({ limit: 201 })).toMatchObject({ http: 400 });
+  expect(await api.revise({ run, message: "x".repeat(100_001) })).toMatchObject({ http: 400 });
+  const { http, error } = await api.import({ paths: Array(10_000).fill(0) });
+  expect([http, error.message.length < 5000]).toEqual([400, true]);
+
+  expect((await api.diff({ run })).cut).toBe(true);
+  const [{ phase: key, folder }] = (await factory.jidoka("logs", run)).logs.filter(({ phase }) => /build/.test(phase));
+  writeFileSync(join(folder, "agent.log"), `${"x".repeat(17 << 20)}END`);
+  const { text, cut } = await api.file({ run, key, kind: "log", name: "agent.log" });
+  expect([text.length, text.slice(-3), cut]).toEqual([16 << 20, "END", true]);
+
+  expect((await api.discover({ folder: join(factory.root, "wide") })).cut).toBe(true);
+
+  const guess = async (n) => (await client(server.url).signIn({ name: `name ${n}`, password: "wrong" })).http;
+  for (let n = 0; n < 30; n++) expect(await guess(n)).toBe(401);
+  expect(await guess(30)).toBe(429);
+});
