@@ -20,7 +20,15 @@ const BEGIN_IN_TURN = "begin; select pg_advisory_xact_lock(hashtext('ledger'))";
 const driver = () => requireDependency("pg") as typeof pg;
 
 export function poolFor({ url }: DatabaseAddress, settings: pg.PoolConfig): pg.Pool {
+  /** The driver leaves the socket open when it gives up on a login, and that would keep the process alive. */
+  class Client extends driver().Client {
+    constructor(config?: pg.ClientConfig) {
+      super(config);
+      this.connection.on("error", () => this.connection.stream.destroy());
+    }
+  }
   const pool = new (driver().Pool)({
+    Client,
     connectionString: url,
     application_name: "jidoka",
     connectionTimeoutMillis: 10_000,

@@ -19,11 +19,11 @@ export const PHASES = [
 const CALL = 'echo "CALL $JIDOKA_ROLE-$JIDOKA_ATTEMPT $JIDOKA_CONVERSATION" >&2';
 
 /** A run with setup, prepare and fix, which fails its check once. Attempt 2 needs the files of attempt 1. */
-export function crashable(node = process.execPath) {
+export function crashable(node = process.execPath, makeFactory = testFactory) {
   const builder = `${CALL}
     if [ $JIDOKA_ATTEMPT = 1 ]; then echo broken > value.txt; echo 'one  ' > first.txt; else cat first.txt > value.txt; fi
     ${claim("value.txt", "first.txt")}`;
-  const it = testFactory({
+  const it = makeFactory({
     files: {
       "value.txt": "start\n",
       "tidy.txt": "two \n",
@@ -57,7 +57,7 @@ export function crashable(node = process.execPath) {
 const runsOf = async (it, node) => (await it.start(["status", "--json"], { node }).done).json.runs;
 
 /** What must hold at the end, however often and wherever the run was killed. */
-export async function expectAsIfNeverKilled(it, node) {
+export async function expectAsIfNeverKilled(it, node, { moved = false } = {}) {
   const [{ run }, ...others] = await runsOf(it, node);
   const ask = async (command) => (await it.start([command, run, "--json"], { node }).done).json;
   const [{ status, branch, phases }, { events }] = await Promise.all([ask("show"), ask("logs")]);
@@ -79,6 +79,8 @@ export async function expectAsIfNeverKilled(it, node) {
     if (type === "phase-ended" && status !== "interrupted") finished.add(phase);
   }
   expect([...finished]).toEqual(PHASES);
+  // An agent that is cut short on another machine starts a new conversation.
+  if (moved) return;
   const conversations = [...new Set(logged(it, "agent.log").match(/CALL \S+ \S+/g))];
   expect(conversations.map((call) => call.split(" ")[1])).toEqual(["builder-1", "builder-2", "reviewer-2"]);
   await untilNoProcess(it);

@@ -25,10 +25,28 @@ function reach(what) {
   process.kill(KILL_SIGNAL === "SIGINT" ? -process.pid : process.pid, KILL_SIGNAL);
 }
 
+const gitCommand = (words) => `git ${words.find((word) => /^[a-z-]{3,}$/.test(word))}`;
+
+/** Most git commands are started by a resting shell, which prints a mark when one has ended. */
+function watchShell(shell) {
+  const write = shell.stdin.write.bind(shell.stdin);
+  let running;
+  shell.stdin.write = (text, ...rest) => {
+    const written = write(text, ...rest);
+    const words = /'git' (.*)/.exec(text)?.[1].split("'");
+    if (words) running = { name: gitCommand(words), mark: /printf (\S+); cd/.exec(text)[1] };
+    if (words) reach(`started ${running.name}`);
+    return written;
+  };
+  shell.stdout.on("data", (chunk) => running && chunk.includes(running.mark) && reach(`exited ${running.name}`));
+  return shell;
+}
+
 const { spawn } = childProcess;
 childProcess.spawn = (program, args, ...rest) => {
   const child = spawn(program, args, ...rest);
-  const name = program === "git" ? `git ${args.find((word) => /^[a-z-]{3,}$/.test(word))}` : "sandbox";
+  if (program === "/bin/sh" && args.length === 0) return watchShell(child);
+  const name = program === "git" ? gitCommand(args) : "sandbox";
   reach(`started ${name}`);
   child.once("exit", () => reach(`exited ${name}`));
   return child;
@@ -37,6 +55,7 @@ childProcess.spawn = (program, args, ...rest) => {
 const { renameSync } = fs;
 fs.renameSync = (from, to) => {
   renameSync(from, to);
+  if (to.includes("/jidoka/compiled/")) return;
   reach(`renamed ${basename(to).replace(/^\d+-\w+$|^\w{8,}\..*/, "file")}`);
 };
 syncBuiltinESMExports();
@@ -45,19 +64,41 @@ const require = createRequire(import.meta.url);
 const Database = Number.parseInt(process.versions.node) >= 24 ? require("node:sqlite").DatabaseSync : require("libsql");
 const { prepare } = Database.prototype;
 let writing;
+
+/** Notes what a statement writes. Gives what it commits, if that matters. */
+function commits(sql, parameters) {
+  const columns = /^insert into "phases" \((.*?)\)/.exec(sql)?.[1].replaceAll('"', "").split(", ");
+  const value = (column) => parameters[columns.indexOf(column)];
+  if (columns) [phase, writing] = [value("key"), value("outcome") ? "end" : "progress"];
+  else if (/^insert into "runs"/.test(sql)) writing = "submission";
+  const what = sql === "commit" && writing;
+  if (what) {
+    writing = undefined;
+    reach(`before ${what}`);
+  }
+  return what;
+}
+
 Database.prototype.prepare = function (sql) {
   const statement = prepare.call(this, sql);
   const run = statement.run.bind(statement);
-  const columns = /^insert into "phases" \((.*?)\)/.exec(sql)?.[1].replaceAll('"', "").split(", ");
   statement.run = (...parameters) => {
-    const value = (column) => parameters.flat()[columns.indexOf(column)];
-    if (columns) [phase, writing] = [value("key"), value("outcome") ? "end" : "progress"];
-    else if (/^insert into "runs"/.test(sql)) writing = "submission";
-    if (sql === "commit" && writing) reach(`before ${writing}`);
+    const what = commits(sql, parameters.flat());
     const result = run(...parameters);
-    if (sql === "commit" && writing) reach(`after ${writing}`);
-    if (sql === "commit") writing = undefined;
+    if (what) reach(`after ${what}`);
     return result;
   };
   return statement;
 };
+
+if (process.env.JIDOKA_DATABASE_URL) {
+  const { Client } = require("pg");
+  const { query } = Client.prototype;
+  Client.prototype.query = async function (sql, parameters) {
+    if (/^insert into "pack_parts"/.test(sql)) reach("before storing objects");
+    const what = commits(sql, parameters);
+    const result = await query.call(this, sql, parameters);
+    if (what) reach(`after ${what}`);
+    return result;
+  };
+}

@@ -7,8 +7,8 @@ import { arrange } from "../../src/engine/arrange.js";
 import { breakdown } from "../../src/factory/cost.js";
 import { dueTick } from "../../src/intake/schedules.js";
 import { newId } from "../../src/ledger/runs.js";
-import { openSqliteLedger } from "../../src/ledger/sqlite.js";
 import { thisProcess } from "../../src/system/process-identity.js";
+import { LEDGERS, testLedger } from "../support/ledgers.js";
 import { addRun } from "./engine-conformance.js";
 
 const SEEDED = { seed: 5, numRuns: 200 };
@@ -122,45 +122,48 @@ test("a budget is read in dollars, tokens or calls, and never guessed", () => {
     expect(() => readGrant(typed)).toThrow("cannot read");
 });
 
-test("a dead call is charged its reservation, a live one holds it, and cost calls neither of them 0", async () => {
-  const ledger = await openSqliteLedger(":memory:");
-  const run = await addRun(ledger, { status: "running", owner: thisProcess(), epoch: 2 });
-  const call = (fields) => ({
-    id: newId(),
-    run: run.id,
-    work: run.work,
-    repository: "a",
-    phase: "",
-    role: "builder",
-    provider: "p",
-    account: "p",
-    billed: 1,
-    estimated: 0,
-    epoch: 1,
-    reserved_usd: 2,
-    reserved_tokens: 100,
-    started_at: Date.now(),
-    ...fields,
-  });
-  const calls = [
-    {},
-    { epoch: 2 },
-    { ending: "quota", ended_at: 1 },
-    { ending: "answered", ended_at: 1, tokens: 3e6, role: "scout" },
-    { ending: "answered", ended_at: 1, tokens: 10, usd: 7, billed: 0, estimated: 1, role: "reviewer" },
-  ];
-  for (const fields of calls) await ledger.insertInto("calls").values(call(fields)).execute();
-  expect((await spendingOf(ledger, run, Date.now())).Day).toEqual({
-    spent: { usd: 12, billed: 5, tokens: 3_000_110, calls: 3 },
-    held: { usd: 2, billed: 2, tokens: 100, calls: 1 },
-  });
-  expect((await breakdown({ ledger }, { since: 0 })).role).toMatchObject([
-    { name: "reviewer", usd: 7, estimated: true },
-    { name: "scout", usd: null, tokens: 3e6, unpriced: 1 },
-    { name: "builder", usd: null, tokens: null },
-  ]);
-  await ledger.destroy();
-});
+test.each(LEDGERS)(
+  "a dead call is charged its reservation, a live one holds it, and neither costs 0, on %s",
+  async (kind) => {
+    await using opened = await testLedger(kind);
+    const { ledger } = opened;
+    const run = await addRun(ledger, { status: "running", owner: thisProcess(), epoch: 2 });
+    const call = (fields) => ({
+      id: newId(),
+      run: run.id,
+      work: run.work,
+      repository: "a",
+      phase: "",
+      role: "builder",
+      provider: "p",
+      account: "p",
+      billed: 1,
+      estimated: 0,
+      epoch: 1,
+      reserved_usd: 2,
+      reserved_tokens: 100,
+      started_at: Date.now(),
+      ...fields,
+    });
+    const calls = [
+      {},
+      { epoch: 2 },
+      { ending: "quota", ended_at: 1 },
+      { ending: "answered", ended_at: 1, tokens: 3e6, role: "scout" },
+      { ending: "answered", ended_at: 1, tokens: 10, usd: 7, billed: 0, estimated: 1, role: "reviewer" },
+    ];
+    for (const fields of calls) await ledger.insertInto("calls").values(call(fields)).execute();
+    expect((await spendingOf(ledger, run, Date.now())).Day).toEqual({
+      spent: { usd: 12, billed: 5, tokens: 3_000_110, calls: 3 },
+      held: { usd: 2, billed: 2, tokens: 100, calls: 1 },
+    });
+    expect((await breakdown({ ledger }, { since: 0 })).role).toMatchObject([
+      { name: "reviewer", usd: 7, estimated: true },
+      { name: "scout", usd: null, tokens: 3e6, unpriced: 1 },
+      { name: "builder", usd: null, tokens: null },
+    ]);
+  },
+);
 
 test("the queue never passes a cap, and never holds a run that fits", () => {
   const runs = fc.array(fc.record({ repository: fc.constantFrom("a", "b", "c") }), { maxLength: 12 });

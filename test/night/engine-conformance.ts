@@ -31,7 +31,7 @@ export async function addRun(ledger, fields = {}) {
     ...fields,
   };
   await ledger.insertInto("runs").values(row).execute();
-  return getRun(ledger, id);
+  return getRun(ledger, row.id);
 }
 
 /**
