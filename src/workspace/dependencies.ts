@@ -8,10 +8,14 @@ import { staysInside } from "./checkout.js";
 import { forgetHolders, renewHolders } from "./holders.js";
 import { mirror, type Stamps } from "./mirror.js";
 import { fromRaw, isWithin, type RawPath, toRaw } from "./raw-path.js";
+import { hasInputs, type Inputs, inputsOf } from "./setup-inputs.js";
 import { homeOutputs, isBoundToTree, isWorthKeeping, MANIFEST } from "./setup-outputs.js";
 import type { Slot } from "./slots.js";
 import { straysIn } from "./strays.js";
 import type { Listing } from "./trees.js";
+
+/** Raised when an older cache cannot be trusted. */
+const CACHE_FORMAT = 2;
 
 /** Native modules and virtualenvs are tied to the interpreter that installed them. */
 const INTERPRETERS = ["node", "python3", "ruby"];
@@ -23,6 +27,8 @@ export interface Installed {
   roots: string[];
   /** Set if it holds the project's own code, and so serves this tree alone. */
   tree?: string;
+  /** Set if setup read more than manifests. It then serves the trees that have the same. */
+  inputs?: Inputs;
 }
 
 export interface Install {
@@ -38,8 +44,8 @@ export interface Install {
   /** Files that were copied in, and are no output. */
   copied: ReadonlySet<RawPath>;
   signal: AbortSignal;
-  /** Runs setup in the slot, from a clean copy of the tree. Throws if it fails. */
-  run(): Promise<void>;
+  /** Runs setup in the slot, from a clean copy of the tree. Gives the files that a script read. Throws if it fails. */
+  run(): Promise<RawPath[]>;
 }
 
 export const rootsIn = (place: "tree" | "home", installed: Installed | undefined): string[] =>
@@ -79,31 +85,37 @@ async function installOnce(folder: string, install: Install): Promise<Installed>
   using _installing = await lock(`${folder}.lock`, install.signal);
   const meanwhile = cached(folder);
   if (meanwhile) return meanwhile;
-  await install.run();
+  const read = await install.run();
+  const keyed = new Set(manifestsOf(install).map(([path]) => path));
+  const inputs = inputsOf(
+    read.filter((path) => !keyed.has(path)),
+    listing,
+  );
   const outputs = straysIn(slot.checkout.path, listing, copied).map(fromRaw).filter(isWorthKeeping);
   const roots = [...outputs.map((path) => `tree/${path}`), ...homeOutputs(slot.home).map((path) => `home/${path}`)];
-  const manifests = manifestsOf(install).map(([path]) => `tree/${fromRaw(path)}`);
+  const manifests = [...keyed].map((path) => `tree/${fromRaw(path)}`);
   const tree = isBoundToTree(setup, slot.folder, roots, manifests) ? install.tree : undefined;
   remove(folder);
   for (const root of roots) {
     mkdirSync(dirname(join(folder, root)), { recursive: true });
     renameSync(join(slot.folder, root), join(folder, root));
   }
-  writeAtomically(join(folder, "installed.json"), JSON.stringify({ roots, tree }));
+  writeAtomically(join(folder, "installed.json"), JSON.stringify({ roots, tree, inputs }));
   noteUse(folder);
-  return { folder, roots, tree };
+  return { folder, roots, tree, inputs };
 }
 
 /** What was installed for another tree must not stand in for this one's own files. */
 function serves(installed: Installed, { tree, listing }: Install): boolean {
   const isTracked = (path: RawPath) => listing.files.has(path) || listing.folders.has(path);
-  return (installed.tree ?? tree) === tree && !rootsIn("tree", installed).map(toRaw).some(isTracked);
+  const isCurrent = (installed.tree ?? tree) === tree && hasInputs(listing, installed.inputs);
+  return isCurrent && !rootsIn("tree", installed).map(toRaw).some(isTracked);
 }
 
 /** The dependencies of a tree, installed now unless the cache has them for the same manifests and lockfiles. */
 export async function dependenciesFor(cache: string, install: Install): Promise<Installed> {
   const interpreters = INTERPRETERS.map((name) => findProgram(name, install.env)).map((at) => at && realpathSync(at));
-  const key = digest([install.setup, manifestsOf(install), interpreters, install.context]);
+  const key = digest([CACHE_FORMAT, install.setup, manifestsOf(install), interpreters, install.context]);
   const provide = async (name: string) => cached(join(cache, name)) ?? installOnce(join(cache, name), install);
   const shared = install.trusted ? await provide(key) : cached(join(cache, key));
   return shared && serves(shared, install) ? shared : provide(`${key}-${install.tree}`);

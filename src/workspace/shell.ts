@@ -8,6 +8,7 @@ import { LogFile } from "../system/log-file.js";
 
 const HEAD_CHARACTERS = 64 << 10;
 const TAIL_CHARACTERS = 192 << 10;
+const COLOUR = new RegExp(`${"\x1b"}\\[[\\d;]{0,40}m`, "g");
 
 export interface ShellCommand extends Pick<SandboxedCommand, "cwd" | "env" | "read" | "programs" | "services"> {
   run: string;
@@ -29,7 +30,7 @@ export interface ShellCommand extends Pick<SandboxedCommand, "cwd" | "env" | "re
 export interface ShellResult {
   exitCode: number;
   timedOut: boolean;
-  /** Both streams, redacted. Past 256 kB the middle is cut, and the cut is marked. */
+  /** Both streams, redacted and without colours. Past 256 kB the middle is cut, and the cut is marked. */
   output: string;
 }
 
@@ -113,5 +114,7 @@ export async function runShell(site: ShellSite, command: ShellCommand): Promise<
   signal.throwIfAborted();
   if (fault) throw fault.error;
   if (exitCode !== 0) refuseIfDiskFull(site.places.workspace, output.read());
-  return { exitCode, timedOut, output: output.read() };
+  const text = output.read();
+  // Maven colours its output unasked. A colour may also have kept a secret from being recognised.
+  return { exitCode, timedOut, output: text.includes("\x1b") ? redactor.text(text.replace(COLOUR, "")) : text };
 }

@@ -5,16 +5,20 @@ import type { Redactor } from "../core/redact.js";
 import { clip } from "../core/text.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
 import { remove } from "../system/files.js";
+import { cacheFillerFor } from "./build-caches.js";
 import { copyPaths, pathsToCopy } from "./copies.js";
 import { dependenciesFor, type Installed, provide, rootsIn } from "./dependencies.js";
 import { toRaw, under } from "./raw-path.js";
 import type { Repository } from "./repository.js";
+import { isKnownInstall, watchReads } from "./setup-inputs.js";
 import { installsNothing } from "./setup-outputs.js";
 import { runShell, type ShellResult, type ShellSite } from "./shell.js";
 import { Pool, type Slot } from "./slots.js";
 import { NOTHING, straysIn } from "./strays.js";
 import type { Snapshot } from "./trees.js";
 import { Workspace } from "./workspace.js";
+
+const NOT_FOUND = 127;
 
 export class SetupFailed extends JidokaError {
   constructor(
@@ -24,7 +28,10 @@ export class SetupFailed extends JidokaError {
     const how = result.timedOut ? "ran out of time" : `exited ${result.exitCode}`;
     super("setup_failed", {
       message: `Setup (${setup}) ${how}:\n${clip(result.output.trim(), 3000)}`,
-      next: "Mend it, or set `setup` in .jidoka/config.yaml. `jidoka doctor` tries it without an agent.",
+      next:
+        result.exitCode === NOT_FOUND
+          ? "Install the missing program on your PATH, or change `setup` in .jidoka/config.yaml."
+          : "Mend it, or set `setup` in .jidoka/config.yaml. `jidoka doctor` tries it without an agent.",
     });
   }
 }
@@ -122,6 +129,7 @@ export class Workspaces {
     if (!setup || (await installsNothing(setup, (path) => repository.text(snapshot, path)))) return undefined;
     // The system is tried for overlays while the tree is read.
     if (!request.onHost) sandbox.canOverlay?.().catch(() => {});
+    const listing = await repository.listing(snapshot.tree);
     return dependenciesFor(join(repositoryFolder(stateFolder, repository), "dependencies"), {
       setup,
       slot,
@@ -129,7 +137,7 @@ export class Workspaces {
       tree: snapshot.tree,
       trusted: snapshot.tree === base.tree,
       env: repository.env,
-      listing: await repository.listing(snapshot.tree),
+      listing,
       // Installed files remember where they were put.
       context: [sandbox.type, config.sandbox.image, sandbox.pathOf("workspace", slot.checkout.path)],
       copied: new Set((await this.#copied(snapshot)).map(toRaw)),
@@ -137,9 +145,14 @@ export class Workspaces {
         request.onSetup?.();
         const site = await this.#fill(slot, snapshot, snapshot);
         const network = { registries: true, hosts: config.setupNetwork, hostsKey: "setupNetwork" };
-        const command = { run: setup, timeout: limits.checkTimeout, logFile: request.logFile, ...network };
-        const result = await runShell(site, command);
+        const command = { run: setup, timeout: limits.checkTimeout, logFile: request.logFile };
+        const reads = isKnownInstall(setup) ? undefined : watchReads(slot.checkout.path, listing);
+        const result = await runShell(site, { ...command, ...network });
         if (result.exitCode !== 0) throw new SetupFailed(setup, result);
+        const read = reads?.() ?? [];
+        const filler = cacheFillerFor(setup);
+        if (filler) await runShell(site, { ...command, run: filler });
+        return read;
       },
     });
   }

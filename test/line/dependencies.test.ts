@@ -84,6 +84,7 @@ test.each([
     "mkdir node_modules; cat value* > node_modules/value.txt && : generate",
     "node_modules/value.txt",
   ],
+  ["does so with no sign of it", "mkdir node_modules; cat lib/* > node_modules/lib", "node_modules/lib"],
   ["copies a folder into node_modules", "mkdir node_modules; cp -R lib node_modules/", "node_modules/lib/value.txt"],
 ])("setup that %s is run for each tree, so the checks never test the base", async (_, setup, built) => {
   await using it = testFactory({

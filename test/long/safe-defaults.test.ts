@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { testBacklog } from "../backlog/support.js";
-import { accepted } from "../line/support.js";
+import { accepted, logged } from "../line/support.js";
 import { queueFactory } from "../queue/support.js";
 import { testFactory } from "../support/factory.js";
 import { writeFiles } from "../support/scratch.js";
@@ -60,4 +60,42 @@ test("an opened worktree's virtualenv runs that worktree's code, and no link in 
   const { path } = await it.jidoka("open", accepted(await it.run()).run);
   expect(execFileSync(join(path, ".venv/bin/mine"), { env: it.env, encoding: "utf8" })).toBe("2\n");
   expect(readFileSync(join(it.home, "notes/tool"), "utf8")).toBe("/workspace/kept\n");
+});
+
+test("what a setup script installs is kept until something beside the files that it read changes", async () => {
+  await using it = testFactory({
+    files: {
+      "install.sh": "echo INSTALLING; mkdir node_modules; cat lib/* > node_modules/lib",
+      "lib/a": "",
+      "app/b": "",
+      "check.sh": "! grep broken node_modules/lib",
+      ".gitignore": "node_modules\n",
+    },
+    config: { setup: "sh install.sh" },
+  });
+  const after = async (files) => {
+    it.commit(files);
+    const { status } = await it.jidoka("check", "--base", "main~1");
+    return [status, logged(it).split(/^INSTALLING/m).length - 1];
+  };
+  await it.jidoka("doctor");
+  expect(await after({ "value.txt": "one" })).toEqual(["accepted", 0]);
+  expect(await after({ "app/b": "two" })).toEqual(["accepted", 0]);
+  expect(await after({ "lib/new": "broken" })).toEqual(["rejected", 1]);
+});
+
+test("a Go check compiles only what has changed, and still sees the change", async () => {
+  const files = {
+    "go.mod": "module example.test/m\n\ngo 1.19\n",
+    "still/still.go": "package still\n\nconst N = 1\n",
+    "m.go": 'package m\n\nimport "example.test/m/still"\n\nconst N = still.N\n',
+    "m_test.go": 'package m\n\nimport "testing"\n\nfunc TestN(t *testing.T) { if N != 1 { t.Fatal() } }\n',
+  };
+  await using it = testFactory({ files, config: { checks: { test: "go test -x ./..." } } });
+  await it.jidoka("doctor");
+  it.commit({ "m.go": files["m.go"].replace("= still.N", "= still.N + 1") });
+  expect(await it.jidoka("check")).toMatchObject({ status: "rejected", findings: [{ test: "TestN" }] });
+  const compiled = logged(it, "/test.log").match(/(?<=\/compile .* -p )\S+/g);
+  expect(compiled).toContain("example.test/m");
+  expect(compiled).not.toContain("example.test/m/still");
 });

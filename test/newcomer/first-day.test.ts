@@ -15,7 +15,9 @@ describe.concurrent("on a first day", () => {
   });
 
   test("doctor shows the commands, and the output of a check that fails before any test", async () => {
-    await using it = testFactory({ config: { checks: { test: "echo Cannot $0 resolve a plugin; false" } } });
+    await using it = testFactory({
+      config: { checks: { test: "echo '\x1b[1mCannot\x1b[m' $0 resolve a plugin; false" } },
+    });
     const { stdout } = await it.text("doctor");
     expect(stdout).toMatch(/config +check: echo[^]*│ Cannot sh resolve a plugin\n.*No test is named/);
   });
