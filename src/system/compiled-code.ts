@@ -1,7 +1,7 @@
 import type { Script } from "node:vm";
 
 // An `import` of a built-in module runs all of its lazy parts, which takes longer than loading jidoka does.
-const { existsSync, readdirSync, readFileSync, statSync } = process.getBuiltinModule("node:fs");
+const { existsSync, mkdirSync, readdirSync, readFileSync, statSync } = process.getBuiltinModule("node:fs");
 const { basename, dirname, join } = process.getBuiltinModule("node:path");
 
 /** The code of another build or another Node goes once it is this old. */
@@ -64,8 +64,9 @@ export class CompiledCode {
     const markOf = (name: string) => join(this.#cache, `${name}.${task}`);
     const files = [...this.#files].filter(([name, { cached }]) => !cached || (task && !existsSync(markOf(name))));
     if (files.length === 0) return;
-    const { remove, writeAtomically } = await import("./files.js");
     try {
+      mkdirSync(this.#cache, { recursive: true });
+      const { remove, writeAtomically } = await import("./files.js");
       for (const [name, { script }] of files) {
         // V8 does not look for damage, so a power cut must leave none.
         writeAtomically(join(this.#cache, name), script.createCachedData(), { flush: true });

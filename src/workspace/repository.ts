@@ -117,7 +117,7 @@ export class Repository {
 
   /** Starts to read what a workspace of this tree will need. A fault is met again by whoever needs it. */
   expect(tree: string): void {
-    this.outline(tree).catch(() => {});
+    Promise.all([this.outline(tree), this.filesIn([["", tree]])]).catch(() => {});
   }
 
   filesIn(folders: [RawPath, string][]): Promise<Listing["files"]> {
