@@ -3,7 +3,10 @@ import { spawn } from "node:child_process";
 import { mkdirSync, openSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
-const [folder, command, timeout] = process.argv.slice(2);
+const [folder, command, timeout, notAfter] = process.argv.slice(2);
+
+// The machine was frozen past the lease under which this was started.
+if (Date.now() > Number(notAfter)) process.exit(0);
 
 try {
   mkdirSync(join(folder, "started"));
@@ -17,10 +20,15 @@ const child = spawn("sh", ["-c", command], {
   detached: true,
   stdio: ["ignore", output, output],
 });
-const limit = setTimeout(() => process.kill(-child.pid, "SIGKILL"), Number(timeout));
+const kill = () => process.kill(-child.pid, "SIGKILL");
+const limit = setTimeout(kill, Number(timeout));
+// Timers stand still in a suspend, and other machines do not wait.
+const due = Date.now() + Number(timeout);
+const watch = notAfter && setInterval(() => Date.now() > due && kill(), 100);
 
 function end(code) {
   clearTimeout(limit);
+  clearInterval(watch);
   writeFileSync(join(folder, "exit.draft"), String(code));
   renameSync(join(folder, "exit.draft"), join(folder, "exit"));
 }

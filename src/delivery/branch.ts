@@ -18,6 +18,12 @@ export function slugOf(title: string): string {
         .slice(0, 48);
 }
 
+/** The branch that a ref stands for in a checkout, be it local or origin's. */
+export async function branchOf({ git }: Repository, ref = "HEAD"): Promise<string | null> {
+  const full = await git.maybe(["rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", ref]);
+  return /^refs\/(?:heads|remotes\/origin)\/(.+)$/.exec(full ?? "")?.[1] ?? null;
+}
+
 export interface BranchRequest {
   title: string;
   run: string;

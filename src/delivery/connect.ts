@@ -2,11 +2,11 @@ import type { Delivery } from "../core/delivery.js";
 import { JidokaError } from "../core/errors.js";
 import type { Pull } from "../forge/forge.js";
 import { type Remote } from "../forge/remote.js";
-import type { Execution } from "../phases/execution.js";
+import type { Execution, RunOptions } from "../phases/execution.js";
 import type { Phase } from "../phases/phase.js";
 import type { Repository } from "../workspace/repository.js";
 import type { Snapshot } from "../workspace/trees.js";
-import { slugOf } from "./branch.js";
+import { branchOf, slugOf } from "./branch.js";
 import { forgeOf, runStep } from "./step.js";
 
 /** It holds the run's id, so it is never another clone's branch, nor that of an old pull request. */
@@ -15,16 +15,9 @@ export const remoteBranchOf = ({ id, title }: { id: string; title: string }): st
 export const forkPoint = async (repository: Repository, one: Snapshot, other: Snapshot): Promise<Snapshot> =>
   repository.resolve(await repository.git.text(["merge-base", one.commit, other.commit]));
 
-/** The branch that a base names, if the remote has one of that name. */
-export async function branchNamed(repository: Repository, remote: Remote, baseRef = "HEAD") {
-  const full = await repository.git.maybe([
-    "rev-parse",
-    "--verify",
-    "--symbolic-full-name",
-    "--end-of-options",
-    baseRef,
-  ]);
-  const name = full ? /^refs\/(?:heads|remotes\/origin)\/(.+)$/.exec(full)?.[1] : undefined;
+/** The branch that a run's base names, if the remote has one of that name. */
+export async function branchNamed(repository: Repository, remote: Remote, { baseRef, baseBranch }: RunOptions) {
+  const name = baseBranch === undefined ? await branchOf(repository, baseRef) : baseBranch;
   return name && (await remote.refs(`refs/heads/${name}`))[0] ? name : undefined;
 }
 
@@ -52,7 +45,7 @@ export async function runConnect(execution: Execution): Promise<void> {
     let delivery: Delivery;
     if (options.thread?.isPull) delivery = await adopt(phase, remote, await forge.pull(options.thread.number));
     else {
-      const named = options.baseRef && (await branchNamed(repository, remote, options.baseRef));
+      const named = options.baseRef && (await branchNamed(repository, remote, options));
       const target = named || (await forge.defaultBranch());
       if (!(await repository.isAncestor(options.base.commit, (await remote.tip(target)).commit)))
         throw unpublishedBase(target);

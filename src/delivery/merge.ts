@@ -142,7 +142,8 @@ export async function runMerge(execution: Execution): Promise<string> {
   if (lacks("approved")) await runMergeApproval(execution);
   return runStep(execution, { name: "merge", describe: String }, async (phase: MergePhase) => {
     const { forge, remote } = await forgeOf(execution);
-    const turn = `merging ${forge.gitUrl} ${deliveryOf(execution).target}`;
+    // Machines may spell one remote's URL in different ways.
+    const turn = `merging ${execution.parts.fleet ? execution.parts.run.repository : forge.gitUrl} ${deliveryOf(execution).target}`;
     const pull = await mergedPull(phase, forge, turn).catch(async (error: unknown) => {
       // In the queue, or with its reply lost, a merge is still on its way.
       const pending = error instanceof ForgeUnavailable || (error instanceof Halt && phase.state.enqueued);

@@ -5,9 +5,11 @@ import type { Execution } from "../phases/execution.js";
 /** How long past its time a parked run keeps the turn. Its merge may have been sent, with the reply lost. */
 const TURN_GRACE_MS = 60_000;
 
-/** It is running or polling: neither dead, nor over, nor waiting for a person. */
-export const isUnderWay = (run: RunRow): boolean =>
-  statusOf(run) === "running" || (run.wake_at ?? 0) > Date.now() - TURN_GRACE_MS;
+/** It is running, polling or between two runners: neither dead, nor over, nor waiting for a person. */
+export function isUnderWay(run: RunRow): boolean {
+  const moving = run.home !== null && run.served === 1 && (run.status === "interrupted" || run.status === "queued");
+  return statusOf(run) === "running" || (moving ? run.updated_at : (run.wake_at ?? 0)) > Date.now() - TURN_GRACE_MS;
+}
 
 /** GitHub's merge call cannot name the base that it expects, so runs take turns from their look to their merge. */
 export function takeTurn({ parts: { journal, run } }: Execution, key: string): Promise<boolean> {

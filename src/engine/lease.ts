@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { sql } from "kysely";
 import type { Ledger } from "../ledger/tables.js";
+import type { Fence } from "../system/fence.js";
 import { buryTheDead, DATABASE_NOW, type MemberRow } from "./members.js";
 import { ownerOn } from "./ownership.js";
 
@@ -51,9 +52,18 @@ export class Lease implements AsyncDisposable {
 
   /** Ends the term if its time has passed. After a freeze, the timer that does so may not be the first thing to run. */
   check(): void {
+    if (this.#left() <= 0) this.#term.abort();
+  }
+
+  #left(): number {
     const { steady, wall } = readClocks();
-    const passed = Math.max(steady - this.#renewed.steady, wall - this.#renewed.wall);
-    if (passed >= this.length * TRUSTED_SHARE) this.#term.abort();
+    return this.length * TRUSTED_SHARE - Math.max(steady - this.#renewed.steady, wall - this.#renewed.wall);
+  }
+
+  /** The right to cause outside effects during this term, unless one of the signals ends it sooner. */
+  fence(...sooner: AbortSignal[]): Fence {
+    const signal = AbortSignal.any([this.term, ...sooner]);
+    return { signal, left: () => (this.check(), signal.aborted ? 0 : this.#left()) };
   }
 
   announce(changes: Partial<Announcement>): Promise<void> {

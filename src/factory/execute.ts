@@ -12,6 +12,7 @@ import { CODE, getRun, type RunRow, transition } from "../ledger/runs.js";
 import { getDocument } from "../ledger/store.js";
 import { type Ask, Execution, type NewWork, runFolder, type RunOptions } from "../phases/execution.js";
 import { stopFor } from "../phases/stops.js";
+import { behind } from "../system/fence.js";
 import { Workspaces } from "../workspace/workspaces.js";
 import { awakeSoon, holdsOf } from "./attending.js";
 import { sweepIfDue } from "./background.js";
@@ -97,18 +98,21 @@ async function pass(
 /** One execution of a run that this process owns. It ends when the run stops or parks, and gives the run up. */
 export async function execute(factory: Factory, run: RunRow, attendance: Attendance = {}): Promise<Result> {
   const { ledger, redactor, fleet } = factory;
-  const cancelling = new AbortController();
-  const signal = AbortSignal.any([cancelling.signal, attendance.signal ?? [], fleet?.lease.term ?? []].flat());
+  const [cancelling, ousted] = [new AbortController(), new AbortController()];
+  // An interruption lets an effect that is on its way finish, and only the loss of the run does not.
+  const fence = fleet?.lease.fence(ousted.signal);
+  const signal = AbortSignal.any([cancelling.signal, attendance.signal ?? [], fence?.signal ?? []].flat());
   const cancelledBy = async () => (await getRun(ledger, run.id)).cancelled_by;
   const look = async () => {
     const { cancelled_by, epoch } = await getRun(ledger, run.id);
+    if (epoch !== run.epoch) ousted.abort();
     if (cancelled_by || epoch !== run.epoch) cancelling.abort();
   };
   const watch = setInterval(() => void look().catch(() => {}), fleet ? SHARED_WATCH_MS : WATCH_MS);
   if (run.cancelled_by) cancelling.abort();
 
   const journal = new Journal(ledger, run, attendance.onEvent ?? (() => {}), redactor);
-  let stop = await pass(factory, run, journal, { ...attendance, signal })
+  let stop = await behind(fence, () => pass(factory, run, journal, { ...attendance, signal }))
     .catch((error: unknown) => stopFor(error, signal))
     .finally(() => clearInterval(watch));
   try {

@@ -7,6 +7,7 @@ import { digest } from "../core/hash.js";
 import { needsPerson, type Result } from "../core/result.js";
 import { clip } from "../core/text.js";
 import { getFact, setFact } from "../ledger/store.js";
+import { behind, currentFence, pass } from "../system/fence.js";
 import { fetchOutside } from "../system/http.js";
 import type { Factory } from "./factory.js";
 import { resultsOf } from "./results.js";
@@ -38,11 +39,14 @@ const CHANNELS: Record<"webhook" | "command", Send> = {
     if (!response?.ok) throw new Error(response ? `it answered ${response.status}` : "it could not be reached");
   },
   async command(command, notice, env) {
+    const fence = currentFence();
+    pass(fence);
     const child = spawn("/bin/sh", ["-c", command], {
       cwd: userHome(env),
       env: { ...env, JIDOKA_RUN: notice.run, JIDOKA_MESSAGE: notice.message },
       timeout: TIMEOUT_MS,
       killSignal: "SIGKILL",
+      signal: fence?.signal,
       stdio: ["pipe", "ignore", "ignore"],
     });
     child.stdin.on("error", () => {}).end(JSON.stringify(notice));
@@ -57,7 +61,7 @@ interface Delivery {
 }
 
 /** Tells the user that a run needs them, once for each need and channel. Throws if a channel failed. */
-export async function notify({ ledger, env }: Factory, result: Result): Promise<void> {
+export async function notify({ ledger, env, fleet }: Factory, result: Result): Promise<void> {
   if (result.workflow === "check") return;
   const targets = loadUserFile(env).value.notify ?? {};
   const faults: string[] = [];
@@ -67,6 +71,7 @@ export async function notify({ ledger, env }: Factory, result: Result): Promise<
     const key = `notified ${result.run} ${channel} ${digest([result.reason, result.wait])}`;
     const due = (last: Delivery | undefined) => !last || (last.failed && last.tries < MOST_TRIES);
     if (!due(await getFact(ledger, key))) continue;
+    const fence = fleet?.lease.fence();
     const tries = await ledger.transaction().execute(async (transaction) => {
       const last = await getFact<Delivery>(transaction, key);
       if (!due(last)) return undefined;
@@ -75,7 +80,7 @@ export async function notify({ ledger, env }: Factory, result: Result): Promise<
       return delivery.tries;
     });
     if (tries === undefined) continue;
-    await CHANNELS[channel](target, noticeOf(result), env).catch((error: unknown) => {
+    await behind(fence, () => CHANNELS[channel](target, noticeOf(result), env)).catch((error: unknown) => {
       faults.push(`notify.${channel} failed: ${messageOf(error)}.`);
       return setFact(ledger, key, { tries, failed: true });
     });

@@ -11,6 +11,7 @@ import { getRun, newId, type RunRow } from "../ledger/runs.js";
 import { putDocument } from "../ledger/store.js";
 import { noChecks } from "../phases/check-phase.js";
 import type { RunOptions } from "../phases/execution.js";
+import { currentFence, pass } from "../system/fence.js";
 import { readText } from "../system/files.js";
 import type { Repository } from "../workspace/repository.js";
 import { equip, type Equipment, providersInUse } from "./equipment.js";
@@ -121,6 +122,7 @@ export async function submit(factory: Factory, planned: Plan, order: Order): Pro
   const status = queued ? "queued" : "running";
 
   return factory.ledger.transaction().execute(async (ledger) => {
+    pass(currentFence());
     await ledger
       .insertInto("repositories")
       .values({ id: repository.id, path: repository.root, created_at: now })

@@ -5,6 +5,7 @@ import { openForge } from "../forge/open.js";
 import { Remote } from "../forge/remote.js";
 import { sideBySide } from "../ledger/shared.js";
 import type { Repository } from "../workspace/repository.js";
+import type { Snapshot } from "../workspace/trees.js";
 import type { Fleet } from "./fleet.js";
 import { originOf, remoteOf } from "./origins.js";
 
@@ -85,16 +86,19 @@ async function footing(store: Store, repository: Repository): Promise<string[]> 
     );
   }
   // No other branch is trusted to be there still.
-  const tips = (await present(repository, DEFAULT_BRANCHES)).slice(0, 1);
-  for (const object of tips) {
-    const row = { repository: repository.id, object, needs: "[]", objects: null };
-    await store.ledger
-      .insertInto("packs")
-      .values(row)
-      .onConflict((conflict) => conflict.doNothing())
-      .execute();
-  }
-  return tips;
+  const [known] = await present(repository, DEFAULT_BRANCHES);
+  const tip = known ?? (await defaultTip(store, repository).catch(() => undefined))?.commit;
+  if (tip) await leaveToRemote(store, repository, tip);
+  return tip ? [tip] : [];
+}
+
+/** Records that a commit is on a lasting branch of the remote, so that it never goes through the database. */
+export async function leaveToRemote({ ledger }: Store, { id }: Repository, object: string): Promise<void> {
+  await ledger
+    .insertInto("packs")
+    .values({ repository: id, object, needs: "[]", objects: null })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
 }
 
 export async function publishBase(store: Store, repository: Repository, commit: string): Promise<void> {
@@ -102,14 +106,42 @@ export async function publishBase(store: Store, repository: Repository, commit: 
   await publish(store, repository, [commit], await footing(store, repository));
 }
 
-async function fetchFromRemote(store: Store, repository: Repository, commit: string): Promise<void> {
+/** Undefined if the repository has no remote that other machines can reach. */
+export async function remoteFor(store: Store, repository: Repository): Promise<Remote | undefined> {
   const gitUrl = (await originOf(store.ledger, repository.id))?.url;
-  if (!gitUrl) throw new JidokaError("unknown_ref", { message: `The database does not hold ${commit}.` });
+  if (!gitUrl) return undefined;
   // Any other host is reached with whatever this machine's git is set up with.
   const forge = await openForge(repository, store.redactor).catch(() => ({ gitUrl, gitEnvironment: async () => ({}) }));
-  await new Remote(repository, forge).fetch(commit);
+  return new Remote(repository, forge);
+}
+
+async function fetchFrom(remote: Remote, repository: Repository, commit: string): Promise<Snapshot> {
+  const fetched = await remote.fetch(commit);
   // The next fetch tells the remote of it, and so gets only what is new.
   await repository.git.maybe(["update-ref", "refs/jidoka/fetched", commit]);
+  return fetched;
+}
+
+async function fetchFromRemote(store: Store, repository: Repository, commit: string): Promise<void> {
+  const remote = await remoteFor(store, repository);
+  if (!remote) throw new JidokaError("unknown_ref", { message: `The database does not hold ${commit}.` });
+  await fetchFrom(remote, repository, commit);
+}
+
+/** The latest commit of the remote's default branch, fetched. */
+export async function defaultTip(store: Store, repository: Repository): Promise<Snapshot | undefined> {
+  const remote = await remoteFor(store, repository);
+  const [commit] = (await remote?.refs("HEAD")) ?? [];
+  return remote && commit ? fetchFrom(remote, repository, commit) : undefined;
+}
+
+/** Brings these commits and the remote's latest, as far as they can still be had: a clone has only what it has needed. */
+export async function obtainLatest(store: Store, repository: Repository, commits: string[]): Promise<void> {
+  const unlessGone = (error: unknown) => {
+    if (!(error instanceof JidokaError && ["unknown_ref", "remote_refused"].includes(error.code))) throw error;
+  };
+  await defaultTip(store, repository).catch(unlessGone);
+  await obtain(store, repository, commits).catch(unlessGone);
 }
 
 async function unpack({ ledger }: Store, repository: Repository, packs: Map<string, number>): Promise<void> {

@@ -25,13 +25,13 @@ export async function recordRefs(ledger: Ledger, run: { id: string; repository: 
     .execute();
 }
 
-/** A run's refs, and the branch that it continues. */
-export async function recordedRefs(ledger: Ledger, run: { id: string; repository: string }, branch?: string | null) {
+/** A run's refs, and those of the names, which an earlier run may have set. */
+export async function recordedRefs(ledger: Ledger, run: { id: string; repository: string }, names: string[]) {
   const rows = await ledger
     .selectFrom("refs")
     .select(["name", "object"])
     .where("repository", "=", run.repository)
-    .where((row) => row.or([row("run", "=", run.id), row("name", "=", `${BRANCHES}${branch ?? ""}`)]))
+    .where((row) => row.or([row("run", "=", run.id), row("name", "in", names)]))
     .execute();
   return new Map(rows.map(({ name, object }) => [name, object]));
 }

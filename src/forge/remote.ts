@@ -2,6 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { JidokaError } from "../core/errors.js";
 import { clip } from "../core/text.js";
+import { currentFence } from "../system/fence.js";
 import { GitError } from "../workspace/git.js";
 import type { Repository } from "../workspace/repository.js";
 import type { Snapshot } from "../workspace/trees.js";
@@ -18,15 +19,18 @@ export class Remote {
 
   async #git(command: string[], ...refs: string[]): Promise<string> {
     const env = await this.forge.gitEnvironment();
-    return this.repository.git.text([...command, "--", this.forge.gitUrl, ...refs], { env }).catch((error: unknown) => {
-      if (!(error instanceof GitError)) throw error;
-      const rejected = error.stdout.toString().match(/^!.*/gm) ?? [];
-      const said = clip([...rejected, error.stderr.trim()].join("\n"), 2000);
-      if (rejected.length === 0 && !DENIED.test(said.replaceAll(this.forge.gitUrl, "")))
-        throw new ForgeUnavailable(`git ${command[0]} failed: ${said}`);
-      const message = `The remote refused git ${command[0]}:\n${said}`;
-      throw new JidokaError("remote_refused", { message, kept: "The work is kept here.", next: "Mend that there." });
-    });
+    const fence = command.includes("push") ? currentFence() : undefined;
+    return this.repository.git
+      .text([...command, "--", this.forge.gitUrl, ...refs], { env, fence })
+      .catch((error: unknown) => {
+        if (!(error instanceof GitError)) throw error;
+        const rejected = error.stdout.toString().match(/^!.*/gm) ?? [];
+        const said = clip([...rejected, error.stderr.trim()].join("\n"), 2000);
+        if (rejected.length === 0 && !DENIED.test(said.replaceAll(this.forge.gitUrl, "")))
+          throw new ForgeUnavailable(`git ${command[0]} failed: ${said}`);
+        const message = `The remote refused git ${command[0]}:\n${said}`;
+        throw new JidokaError("remote_refused", { message, kept: "The work is kept here.", next: "Mend that there." });
+      });
   }
 
   /** Where each ref points. Undefined for one that is not there. */

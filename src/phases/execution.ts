@@ -30,6 +30,8 @@ export interface RunOptions {
   base: Snapshot;
   /** The base as the person named it, which a retry reads afresh. */
   baseRef?: string;
+  /** The branch that this stood for in their checkout, since a runner's clone has none. */
+  baseBranch?: string | null;
   /** Who asked. */
   actor: string;
   /** The git identity of their checkout, for the commits that another machine makes. */

@@ -1,5 +1,5 @@
 import type { Fleet } from "../fleet/fleet.js";
-import { publish } from "../fleet/objects.js";
+import { leaveToRemote, publish } from "../fleet/objects.js";
 import { BRANCHES, recordRefs, type Refs, refsIn } from "../fleet/refs.js";
 import { RECEIPT_REFS } from "../gates/receipt/receipt.js";
 import type { Ledger } from "../ledger/tables.js";
@@ -26,9 +26,16 @@ async function shareTrees(fleet: Fleet, phase: Phase): Promise<Refs> {
   const { accepted } = phase.effects;
   const ofChange = accepted ? [`${RECEIPT_REFS}/${accepted.commit}`, BRANCHES + accepted.branch] : [];
   const refs = await refsIn(repository, [phase.ref, `${phase.ref}-*`, ...ofChange]);
+  // A delivery's base is always on its target branch.
+  const { base, delivery } = phase.effects;
+  if (base && delivery) await leaveToRemote(fleet, repository, base.commit);
   const objects = [...commitsIn(phase.effects), ...refs.values()];
   // Whoever wants only the accepted change should not have to take every candidate with it.
-  await publish(fleet, repository, objects, [options.base.commit, ...(accepted ? [] : [phase.input.commit])]);
+  await publish(fleet, repository, objects, [
+    options.base.commit,
+    ...(base && delivery ? [base.commit] : []),
+    ...(accepted ? [] : [phase.input.commit]),
+  ]);
   return refs;
 }
 

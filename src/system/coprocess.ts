@@ -1,5 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import type { Socket } from "node:net";
+import { signalDescendants } from "./descendants.js";
 
 const IDLE_MS = 3000;
 const STDERR_CHARACTERS = 4000;
@@ -44,6 +45,11 @@ export class Coprocess {
 
   get usable(): boolean {
     return this.#child.pid !== undefined && this.#child.stdin.writable;
+  }
+
+  /** Ends the programs that it has started. */
+  interrupt(): void {
+    if (this.#child.pid !== undefined) signalDescendants(this.#child.pid, "SIGTERM");
   }
 
   #hold(how: "ref" | "unref"): void {

@@ -1,9 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
 import { type Answer, Coprocess, type Launch, type Question } from "./coprocess.js";
+import { type Fence, pass } from "./fence.js";
 
 /** Above this, a shell's status names a signal. */
 const HIGHEST_STATUS = 128;
+const FENCE_WATCH_MS = 10;
 
 /** The status when there is no such program, or no such folder to run it in. */
 export const NOT_FOUND = 127;
@@ -15,6 +17,8 @@ export interface Program extends Pick<Launch, "cwd" | "detached">, Pick<Question
   /** Set for this one alone. */
   more?: NodeJS.ProcessEnv;
   input?: string | Uint8Array;
+  /** For a program with effects outside. It must pass this to start, and is ended if the right goes. */
+  fence?: Fence;
 }
 
 export interface Ending extends Omit<Answer, "whole"> {
@@ -62,6 +66,12 @@ function takeShell(kind: string, { env, detached }: Program): Coprocess {
   return shell;
 }
 
+function askBehind(fence: Fence, shell: Coprocess, question: Question): Promise<Answer> {
+  // Again and again, since the shell may not have started the program yet.
+  const watch = setInterval(() => fence.left() <= 0 && shell.interrupt(), FENCE_WATCH_MS);
+  return shell.ask(question).finally(() => clearInterval(watch));
+}
+
 /**
  * Runs a short program to its end. Node starts one by copying its whole self, which takes longer than most git commands
  * do and blocks every run meanwhile. So it starts a few shells, and they start the programs.
@@ -69,8 +79,11 @@ function takeShell(kind: string, { env, detached }: Program): Coprocess {
 export async function runProgram(program: Program): Promise<Ending> {
   const [kind, mark] = [JSON.stringify([program.env, program.detached]), randomUUID()];
   const question = { text: scriptOf(program, mark), ends: { stdout: mark, stderr: mark }, limit: program.limit };
+  pass(program.fence);
   const shell = takeShell(kind, program);
-  const { whole, stdout, stderr } = await shell.ask(question);
+  const { whole, stdout, stderr } = await (program.fence
+    ? askBehind(program.fence, shell, question)
+    : shell.ask(question));
   if (shell.usable) resting.set(kind, (resting.get(kind) ?? new Set<Coprocess>()).add(shell));
   if (!whole) return { status: null, stdout, stderr };
   const at = stderr.indexOf(mark) - 3;

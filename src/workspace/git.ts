@@ -29,7 +29,7 @@ export class GitError extends JidokaError {
   }
 }
 
-export interface GitOptions extends Pick<Program, "input" | "limit" | "detached"> {
+export interface GitOptions extends Pick<Program, "input" | "limit" | "detached" | "fence"> {
   env?: NodeJS.ProcessEnv;
 }
 

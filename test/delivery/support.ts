@@ -70,11 +70,22 @@ async function hostService(github) {
   };
 }
 
-/** A test factory whose origin is a fake GitHub. With `deploy`, a service runs the first commit and hears deployments. */
-export async function deliveringFactory({ github: settings, deploy, agents, files, config, env } = {}) {
+/**
+ * A test factory whose origin is a fake GitHub. With `deploy`, a service runs the first commit and hears deployments.
+ * `make` may be `testFleet`.
+ */
+export async function deliveringFactory({
+  github: settings,
+  deploy,
+  agents,
+  files,
+  config,
+  env,
+  make = testFactory,
+} = {}) {
   const github = await fakeGitHub();
   const service = deploy && (await hostService(github));
-  const factory = testFactory({
+  const factory = make({
     files: { ...FILES, ...files },
     agents: { planner: PLANNER, ...agents },
     env: { ...github.env, ...env },

@@ -23,13 +23,18 @@ async function healthyCommit(execution: Execution, settings: DeploySettings) {
   const { parts, progress } = execution;
   // What is running may be newer than anything that this clone has fetched.
   if (progress.delivery) await (await forgeOf(execution)).remote.tip(progress.delivery.target);
-  const running = await runningCommit(parts.repository, await probe(settings.health));
   const last = await deploymentsIn(parts.ledger)
     .where("repository", "=", parts.run.repository)
     .where("environment", "=", settings.environment)
     .where("status", "=", "healthy")
     .orderBy("started_at", "desc")
     .executeTakeFirst();
+  const { fleet, repository } = parts;
+  if (fleet)
+    await (await import("../../fleet/objects.js")).obtainLatest(fleet, repository, last ? [last.revision] : []);
+  const running = await runningCommit(repository, await probe(settings.health));
+  // Another machine may have to roll back to it.
+  if (fleet && running) await (await import("../../fleet/objects.js")).publishBase(fleet, repository, running);
   return { commit: running ?? last?.revision, running: running !== undefined };
 }
 

@@ -5,20 +5,14 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { DeploySettings } from "../../config/delivery.js";
 import type { Redactor } from "../../core/redact.js";
-import { clip } from "../../core/text.js";
+import type { Fleet } from "../../fleet/fleet.js";
 import { FORGE_SECRETS } from "../../forge/credentials.js";
-import type { DeploymentState } from "../../forge/forge.js";
 import { openForge } from "../../forge/open.js";
-import { readText, remove, writeAtomically } from "../../system/files.js";
+import { currentFence, pass } from "../../system/fence.js";
+import { remove, writeAtomically } from "../../system/files.js";
 import { packageFile } from "../../system/package.js";
 import type { Repository } from "../../workspace/repository.js";
-
-const OUTPUT_LIMIT = 8000;
-
-export interface Outcome {
-  state: DeploymentState;
-  description: string;
-}
+import { claimLaunch, deploymentFolder, type Outcome, outcomeElsewhere, outcomeIn, tellOutcomes } from "./launches.js";
 
 /** One deployment, as the thing that carries it out sees it. */
 export interface Deployer {
@@ -35,6 +29,7 @@ export interface Site {
   repository: Repository;
   redactor: Redactor;
   stateFolder: string;
+  fleet?: Fleet;
 }
 
 interface Wanted {
@@ -67,41 +62,45 @@ async function onForge({ repository, redactor }: Site, { id, commit, settings }:
   };
 }
 
-export const deploymentFolder = (stateFolder: string, id: string): string => join(stateFolder, "deployments", id);
+async function fill({ repository, fleet }: Site, folder: string, commit: string): Promise<void> {
+  if (existsSync(join(folder, "filled"))) return;
+  if (fleet) await (await import("../../fleet/objects.js")).obtain(fleet, repository, [commit]);
+  const [tree, index] = [join(folder, "tree"), { env: { GIT_INDEX_FILE: join(folder, "index") } }];
+  remove(folder);
+  mkdirSync(tree, { recursive: true });
+  await repository.git.text(["read-tree", commit], index);
+  await repository.git.text([`--work-tree=${tree}`, "checkout-index", "--all", `--prefix=${tree}/`], index);
+  writeAtomically(join(folder, "filled"), "");
+}
 
-/** A plain command, run on this machine in a copy of the commit's files. */
-function byCommand({ repository, redactor, stateFolder }: Site, { id, commit, settings }: Wanted): Deployer {
-  const folder = deploymentFolder(stateFolder, id);
-  const [tree, output] = [join(folder, "tree"), join(folder, "output")];
+/** Once the command has started, no fence stops it: half a deployment is worse, and its environment stays held. */
+async function launch({ repository, fleet }: Site, folder: string, { commit, settings }: Wanted): Promise<void> {
+  const inherited = Object.entries(repository.env).filter(([name]) => !FORGE_SECRETS.includes(name));
+  const env = { ...Object.fromEntries(inherited), JIDOKA_COMMIT: commit, JIDOKA_ENVIRONMENT: settings.environment };
+  const args = [packageFile("assets/deploy/once.mjs"), folder, settings.run ?? "", String(settings.timeout)];
+  const fence = currentFence();
+  // By this machine's own clock, which `Date.now` may not be.
+  if (fence) args.push(String(new Date().getTime() + fence.left()));
+  pass(fence);
+  const child = spawn(process.execPath, args, { env, detached: true, stdio: "ignore" });
+  if (fleet) child.once("exit", () => void tellOutcomes(fleet).catch(() => {}));
+  await once(child, "spawn");
+  while (!existsSync(join(folder, "started")) && child.exitCode === null && !child.signalCode) await sleep(10);
+  child.unref();
+}
+
+/** A plain command, run on one machine in a copy of the commit's files. */
+function byCommand(site: Site, wanted: Wanted): Deployer {
+  const { redactor, stateFolder, fleet } = site;
+  const folder = deploymentFolder(stateFolder, wanted.id);
   return {
-    async look() {
-      const exit = readText(join(folder, "exit"));
-      if (exit === undefined)
-        return existsSync(join(folder, "started")) ? { state: "in_progress", description: "" } : undefined;
-      const said = redactor.text(readText(output) ?? "");
-      writeAtomically(output, said, { mode: 0o600 });
-      // A command that was killed for taking too long has not said how it went.
-      if (exit === "SIGKILL") return { state: "in_progress", description: "" };
-      const description = `The deploy command exited ${exit}.\n${clip(said.trim(), OUTPUT_LIMIT)}`;
-      return { state: exit === "0" ? "success" : "failure", description };
-    },
+    look: async () => outcomeIn(folder, redactor) ?? (fleet && outcomeElsewhere(fleet, wanted.id)),
     occupied: async () => false,
     async start() {
-      if (!existsSync(join(folder, "filled"))) {
-        remove(folder);
-        mkdirSync(tree, { recursive: true });
-        const index = { env: { GIT_INDEX_FILE: join(folder, "index") } };
-        await repository.git.text(["read-tree", commit], index);
-        await repository.git.text([`--work-tree=${tree}`, "checkout-index", "--all", `--prefix=${tree}/`], index);
-        writeAtomically(join(folder, "filled"), "");
-      }
-      const inherited = Object.entries(repository.env).filter(([name]) => !FORGE_SECRETS.includes(name));
-      const env = { ...Object.fromEntries(inherited), JIDOKA_COMMIT: commit, JIDOKA_ENVIRONMENT: settings.environment };
-      const args = [packageFile("assets/deploy/once.mjs"), folder, settings.run ?? "", String(settings.timeout)];
-      const child = spawn(process.execPath, args, { env, detached: true, stdio: "ignore" });
-      await once(child, "spawn");
-      while (!existsSync(join(folder, "started")) && child.exitCode === null && !child.signalCode) await sleep(10);
-      child.unref();
+      await fill(site, folder, wanted.commit);
+      const giveUp = fleet && (await claimLaunch(fleet, wanted.id));
+      if (fleet && !giveUp) return;
+      await launch(site, folder, wanted).finally(() => !existsSync(join(folder, "started")) && giveUp?.());
     },
     settle: async () => {},
   };

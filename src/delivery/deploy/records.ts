@@ -4,8 +4,9 @@ import { statusOf } from "../../engine/ownership.js";
 import { getRun } from "../../ledger/runs.js";
 import type { Ledger, Tables } from "../../ledger/tables.js";
 import { remove } from "../../system/files.js";
-import { deployerOf, deploymentFolder, type Site } from "./deployers.js";
+import { deployerOf, type Site } from "./deployers.js";
 import { confirms, probe } from "./health.js";
+import { deploymentFolder } from "./launches.js";
 
 const FOLDERS_KEPT = 3;
 

@@ -2,6 +2,7 @@ import type { Selectable } from "kysely";
 import { appendEvents, eventOf } from "../../ledger/events.js";
 import { CODE } from "../../ledger/runs.js";
 import type { Ledger, Tables } from "../../ledger/tables.js";
+import type { Write } from "../status.js";
 
 export type Entry = Selectable<Tables["landings"]>;
 
@@ -17,6 +18,7 @@ export class Entries {
   constructor(
     private readonly ledger: Ledger,
     readonly queue: Pick<Entry, "repository" | "target">,
+    private readonly write: Write = (body) => ledger.transaction().execute(body),
   ) {}
 
   #all(ledger = this.ledger) {
@@ -45,7 +47,7 @@ export class Entries {
 
   /** A change that is in line keeps its place. Any other joins at the end. */
   add(changes: Pick<Entry, "run" | "revision" | "trial">[], actor: string): Promise<void> {
-    return this.ledger.transaction().execute(async (ledger) => {
+    return this.write(async (ledger) => {
       for (const change of changes) {
         const earlier = await this.#all(ledger).where("run", "=", change.run).executeTakeFirst();
         if (earlier && isOpen(earlier) && isShip(earlier) === isShip(change)) continue;
@@ -64,7 +66,7 @@ export class Entries {
   /** Nothing moves a landed entry: only the branch can say that it is not there. */
   async move(entries: Entry[], move: Move): Promise<void> {
     if (entries.length === 0) return;
-    await this.ledger.transaction().execute(async (ledger) => {
+    await this.write(async (ledger) => {
       const places = entries.map(({ seq }) => seq);
       for (const entry of await this.#all(ledger).where("seq", "in", places).execute()) {
         if (entry.state === "landed") continue;

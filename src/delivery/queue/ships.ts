@@ -7,10 +7,11 @@ import { isUnderWay } from "../turn.js";
 import { Entries, type Entry, type Move } from "./entries.js";
 
 const queueOf = (execution: Execution) =>
-  new Entries(execution.parts.ledger, {
-    repository: execution.parts.repository.id,
-    target: `origin/${deliveryOf(execution).target}`,
-  });
+  new Entries(
+    execution.parts.ledger,
+    { repository: execution.parts.repository.id, target: `origin/${deliveryOf(execution).target}` },
+    (body) => execution.parts.journal.write(body),
+  );
 
 /** A change that has gone back to its builder, or waits for a person, keeps its place and holds nobody up. */
 async function holdsUp(ledger: Ledger, { run, updated_at }: Entry): Promise<boolean> {

@@ -5,6 +5,7 @@ import { JidokaError } from "../../core/errors.js";
 import { clip } from "../../core/text.js";
 import { ForgeUnavailable } from "../../forge/forge.js";
 import { Remote } from "../../forge/remote.js";
+import { currentFence } from "../../system/fence.js";
 import { Git, GitError } from "../../workspace/git.js";
 import type { Repository } from "../../workspace/repository.js";
 import type { Snapshot } from "../../workspace/trees.js";
@@ -126,7 +127,9 @@ function remoteTarget(repository: Repository, remote: string, branch: string): T
   const advance = swapping(repository, { name, tip }, async (from, to, receipts) => {
     await reader.uploadLargeFiles(to.commit).catch(unavailable);
     const refspecs = [`${to.commit}:${ref}`, ...receipts.map((each) => `${each}:${each}`)];
-    return repository.git.text([...pushFrom(ref, from), "--atomic", "--", remote, ...refspecs]);
+    return repository.git.text([...pushFrom(ref, from), "--atomic", "--", remote, ...refspecs], {
+      fence: currentFence(),
+    });
   });
   return { name, tip, advance, admit: async () => {} };
 }

@@ -30,7 +30,9 @@ export async function openWork(factory: Factory, repository: Repository, config:
   if (earlier) return earlier.id;
   const planned = await plan(factory, repository, {
     workflow: "change",
-    agentless: true,
+    // On a shared ledger it says which agents its runner needs.
+    agentless: !factory.fleet,
+    queued: true,
     loaded: { config, chosen: [] },
   });
   const options = { base: await repository.resolve(work.base), actor: "jidoka", allow: [] };

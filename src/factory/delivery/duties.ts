@@ -8,6 +8,7 @@ import { setFact } from "../../ledger/store.js";
 import { Repository } from "../../workspace/repository.js";
 import { type Duty, rest } from "../duty.js";
 import type { Factory } from "../factory.js";
+import { repositoryOf } from "../repositories.js";
 import { configOf } from "../submit.js";
 import { catchUp, intakeKey, threadsToTend } from "./intake.js";
 
@@ -68,7 +69,7 @@ export const watchForges: Duty = async (factory, signal, complain) => {
 export async function reconcileDeployments(factory: Factory): Promise<void> {
   const faults: unknown[] = [];
   for (const row of await deploymentsIn(factory.ledger).where("holds", "is not", null).execute()) {
-    await Repository.open((await getRun(factory.ledger, row.run)).checkout, factory.env)
+    await repositoryOf(factory, await getRun(factory.ledger, row.run))
       .then((repository) => reconcile({ ...factory, repository }, row))
       .catch((error: unknown) => faults.push(error));
   }

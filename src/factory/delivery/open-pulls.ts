@@ -47,7 +47,7 @@ async function openingOf(factory: Factory, run: RunRow, named: RunRow[]): Promis
   const branch = remoteBranchOf(run);
   const forge = await openForge(repository, factory.redactor);
   const remote = new Remote(repository, forge);
-  const trunk = (await branchNamed(repository, remote, optionsOf(run).baseRef)) ?? (await forge.defaultBranch());
+  const trunk = (await branchNamed(repository, remote, optionsOf(run))) ?? (await forge.defaultBranch());
   const listed = async (...args: string[]) =>
     (await repository.git.text(["rev-list", ...args])).split("\n").filter(Boolean);
   const beyond = [run.base, `^${(await remote.tip(trunk)).commit}`];

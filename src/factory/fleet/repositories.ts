@@ -34,7 +34,10 @@ async function setInCheckout(repository: Repository, refs: Refs, here: Refs): Pr
 export async function bringRun(fleet: Fleet, repository: Repository, run: RunRow): Promise<void> {
   const { base, start = {}, branch } = optionsOf(run);
   const [refs, phases] = await Promise.all([
-    recordedRefs(fleet.ledger, run, run.branch ?? branch),
+    recordedRefs(fleet.ledger, run, [
+      `${BRANCHES}${run.branch ?? branch ?? ""}`,
+      `${RECEIPT_REFS}/${start.accepted?.commit ?? run.head ?? ""}`,
+    ]),
     phasesOf(fleet.ledger, run.id),
   ]);
   const commits = phases.flatMap(({ outcome, state }) =>

@@ -2,7 +2,9 @@ import { hostname } from "node:os";
 import { loadUserFile } from "../../config/load.js";
 import { JidokaError } from "../../core/errors.js";
 import { plural } from "../../core/text.js";
+import { tellOutcomes } from "../../delivery/deploy/launches.js";
 import { clonesOf } from "../../fleet/clones.js";
+import { every } from "../duty.js";
 import type { Factory } from "../factory.js";
 import { CHORES, type Service, shift } from "../serve.js";
 import { offersOf } from "./offers.js";
@@ -35,5 +37,7 @@ export async function workAsRunner(factory: Factory, service: Service, settings:
   const failure = new AbortController();
   // If the engine cannot start, the chores must not keep the process alive.
   using _end = { [Symbol.dispose]: () => failure.abort() };
-  await shift(factory, service, AbortSignal.any([service.signal, failure.signal]), CHORES);
+  // A deploy command outlives the process that started it.
+  const deployments = every(1000, () => tellOutcomes(fleet));
+  await shift(factory, service, AbortSignal.any([service.signal, failure.signal]), { ...CHORES, deployments });
 }

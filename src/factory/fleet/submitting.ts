@@ -1,3 +1,4 @@
+import { branchOf } from "../../delivery/branch.js";
 import type { Fleet } from "../../fleet/fleet.js";
 import { publish, publishBase } from "../../fleet/objects.js";
 import type { RunOptions } from "../../phases/execution.js";
@@ -10,5 +11,7 @@ export async function shareOrder(fleet: Fleet, { repository, config, providers =
   await publishBase(fleet, repository, options.base.commit);
   await publish(fleet, repository, commitsIn(options.start ?? {}), [options.base.commit]);
   const author = options.author ?? (await repository.identity().catch(() => undefined));
-  return { options: { ...options, author }, needs: JSON.stringify(needsOf(config, providers)) };
+  const baseBranch =
+    options.baseBranch === undefined ? await branchOf(repository, options.baseRef) : options.baseBranch;
+  return { options: { ...options, author, baseBranch }, needs: JSON.stringify(needsOf(config, providers)) };
 }

@@ -5,6 +5,7 @@ import { throttling } from "@octokit/plugin-throttling";
 import { JidokaError, messageOf } from "../../core/errors.js";
 import type { Redactor } from "../../core/redact.js";
 import { headline } from "../../core/text.js";
+import { currentFence, type Fence } from "../../system/fence.js";
 import { fetchOutside } from "../../system/http.js";
 import type { Address } from "../address.js";
 import type { Credentials } from "../credentials.js";
@@ -56,6 +57,9 @@ export interface Client extends Pick<Octokit, "request" | "graphql"> {
   token(): Promise<string>;
 }
 
+const fetchBehind = (fence: Fence | undefined) => (url: string, init: RequestInit) =>
+  fetchOutside(url, { ...init, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) }, fence);
+
 function octokitFor({ api, hosted }: Address, auth: object): Octokit & { paginate: PaginateInterface } {
   const quiet = () => {};
   const octokit = new (Octokit.plugin(paginateRest, retry, throttling))({
@@ -63,10 +67,7 @@ function octokitFor({ api, hosted }: Address, auth: object): Octokit & { paginat
     userAgent: "jidoka",
     log: { debug: quiet, info: quiet, warn: quiet, error: quiet },
     ...auth,
-    request: {
-      fetch: (url: string, init: RequestInit) =>
-        fetchOutside(url, { ...init, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) }),
-    },
+    request: { fetch: fetchBehind(undefined) },
     retry: { retries: 1, doNotRetry: NOT_RETRIED },
     // It spaces out writes, as GitHub's own service asks. A limit that is hit parks the run, and is not slept through.
     throttle: hosted ? { onRateLimit: () => false, onSecondaryRateLimit: () => false } : { enabled: false },
@@ -80,8 +81,8 @@ function octokitFor({ api, hosted }: Address, auth: object): Octokit & { paginat
     const { url, method } = octokit.request.endpoint.parse(options);
     const cached = method === "GET" ? replies.get(url) : undefined;
     if (cached) options.headers["if-none-match"] = cached.headers.etag;
-    // A write whose reply was lost may have happened.
-    if (method !== "GET") options.request = { ...options.request, retries: 0 };
+    // A write whose reply was lost may have happened. Its fence goes with it, since the throttle's queue mixes callers.
+    if (method !== "GET") options.request = { ...options.request, retries: 0, fetch: fetchBehind(currentFence()) };
     try {
       const reply = await send(options);
       if (method !== "GET") return reply;
