@@ -17,6 +17,7 @@ export default defineConfig({
       project("quick", "test/**/*.test.ts", 120_000, ["test/long/**", "test/online/**"]),
       project("long", "test/long/**/*.test.ts", 3_600_000),
       project("online", "test/online/**/*.test.ts", 900_000),
+      project("bench", "bench/*.bench.ts", 900_000),
     ],
   },
 });

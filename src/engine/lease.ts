@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { sql } from "kysely";
 import type { Ledger } from "../ledger/tables.js";
 import type { Fence } from "../system/fence.js";
+import { machineTime } from "../system/machine-time.js";
 import { buryTheDead, DATABASE_NOW, type MemberRow } from "./members.js";
 import { ownerOn } from "./ownership.js";
 
@@ -14,7 +15,7 @@ const GOODBYE_MS = 2000;
 export type Announcement = Pick<MemberRow, "home" | "name" | "version" | "offers" | "capacity" | "draining" | "warm">;
 
 /** The time by both of the machine's clocks: one can be set back, and the other stands still in a suspend. */
-const readClocks = () => ({ steady: performance.now(), wall: new Date().getTime() });
+const readClocks = () => ({ steady: performance.now(), wall: machineTime() });
 
 /** This process's place among those that share a ledger, kept by a heartbeat. */
 export class Lease implements AsyncDisposable {

@@ -1,4 +1,5 @@
 import type { Script } from "node:vm";
+import { machineTime } from "./machine-time.js";
 
 // An `import` of a built-in module runs all of its lazy parts, which takes longer than loading jidoka does.
 const { existsSync, mkdirSync, readdirSync, readFileSync, statSync } = process.getBuiltinModule("node:fs");
@@ -73,7 +74,7 @@ export class CompiledCode {
         if (task) writeAtomically(markOf(name), "");
       }
       const others = readdirSync(dirname(this.#cache)).map((name) => join(dirname(this.#cache), name));
-      for (const other of others) if (Date.now() - statSync(other).mtimeMs > STALE_MS) remove(other);
+      for (const other of others) if (machineTime() - statSync(other).mtimeMs > STALE_MS) remove(other);
     } catch {
       // Without a cache, the next start is only slower.
     }

@@ -1,5 +1,6 @@
 import { lstatSync, type Stats } from "node:fs";
 import { readText, remove, writeAtomically } from "../system/files.js";
+import { machineTime } from "../system/machine-time.js";
 import { stampOf } from "./mirror.js";
 import { ancestorsOf, type RawPath, under } from "./raw-path.js";
 import type { Repository } from "./repository.js";
@@ -32,7 +33,7 @@ export async function sweep(
   const recorded = readText(record);
   const last = new Map(JSON.parse(recorded || "[]") as [RawPath, Seen][]);
   const holders = new Set([...keep].map((path) => parentOf(path)).flatMap((path) => [path, ...ancestorsOf(path)]));
-  const now = Date.now();
+  const now = machineTime();
 
   // Parents come first, so nothing is ever looked at through a link that stands in a folder's place.
   const present = new Map<RawPath, Stats>();

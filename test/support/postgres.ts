@@ -50,6 +50,7 @@ export async function startPostgres(settings = {}) {
     /** The URL of a new, empty database. */
     database: (host) => newDatabase(folder.path, host),
     socket: folder.path,
+    pid: () => server.pid,
     async [Symbol.asyncDispose]() {
       await postgres.stop("SIGQUIT");
       folder[Symbol.dispose]();

@@ -2,6 +2,7 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { readText, remove, writeAtomically } from "../../system/files.js";
 import { lock } from "../../system/lock.js";
+import { machineTime } from "../../system/machine-time.js";
 import { cannotStart, isGreen, type Outcome } from "./outcome.js";
 
 /** A failure may be the machine's, such as a full disk, so it is not believed for long. */
@@ -19,7 +20,7 @@ export class Outcomes {
     const file = join(this.folder, `${key}.json`);
     try {
       const outcome = JSON.parse(readText(file) ?? "") as Outcome;
-      return isGreen(outcome) || Date.now() - statSync(file).mtimeMs < RED_LASTS_MS ? outcome : undefined;
+      return isGreen(outcome) || machineTime() - statSync(file).mtimeMs < RED_LASTS_MS ? outcome : undefined;
     } catch {
       // Missing, or torn by a power cut: it is worked out again.
       return undefined;
