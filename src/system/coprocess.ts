@@ -15,6 +15,8 @@ export interface Launch {
   detached?: boolean;
   /** Its first input. */
   greeting?: string;
+  /** What it can read from descriptor 3. */
+  aside?: string | Uint8Array;
 }
 
 export interface Question {
@@ -38,8 +40,10 @@ export class Coprocess {
   readonly #child: ChildProcessWithoutNullStreams;
   #expiry: NodeJS.Timeout | undefined;
 
-  constructor({ argv: [program, ...args], greeting = "", ...options }: Launch, onEnd = () => {}) {
-    this.#child = spawn(program, args, options).once("close", onEnd);
+  constructor({ argv: [program, ...args], greeting = "", aside, ...options }: Launch, onEnd = () => {}) {
+    const stdio = Array<"pipe">(aside === undefined ? 3 : 4).fill("pipe");
+    this.#child = spawn(program, args, { ...options, stdio }).once("close", onEnd);
+    if (aside !== undefined) (this.#child.stdio?.[3] as Socket | undefined)?.on("error", () => {}).end(aside);
     this.#child.stdin?.on("error", () => {}).write(greeting);
   }
 

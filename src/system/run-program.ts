@@ -5,6 +5,8 @@ import { type Fence, pass } from "./fence.js";
 
 /** Above this, a shell's status names a signal. */
 const HIGHEST_STATUS = 128;
+/** Longer input is not spelt out in a script. It gets a pipe, and so a new shell. */
+const LONGEST_SPELT = 32 << 10;
 const FENCE_WATCH_MS = 10;
 
 /** The status when there is no such program, or no such folder to run it in. */
@@ -38,30 +40,38 @@ function escaped(input: string | Uint8Array): string {
   return `'${bytes.replace(/[^ -~]|['\\]/g, octal)}'`;
 }
 
+const asideOf = ({ input }: Program) => (input && input.length > LONGEST_SPELT ? input : undefined);
+
+function withInput(command: string, program: Program): string {
+  if (program.input === undefined) return `${command} </dev/null`;
+  return asideOf(program) ? `${command} <&3 3<&-` : `printf %b ${escaped(program.input)} | ${command}`;
+}
+
 /** In braces, so that a shell runs nothing of a text that our death cut short. */
-function scriptOf({ argv, cwd, more = {}, input }: Program, mark: string): string {
+function scriptOf(program: Program, mark: string): string {
+  const { argv, cwd, more = {} } = program;
   const variables = Object.entries(more).flatMap(([name, value]) => {
     if (!/^[a-z_]\w*$/i.test(name)) throw new TypeError(`"${name}" is no name for a variable.`);
     return value === undefined ? [] : `${name}=${quoted(value)}`;
   });
   const command = [...variables, "command", ...argv.map(quoted)].join(" ");
-  const fed = input === undefined ? `${command} </dev/null` : `printf %b ${escaped(input)} | ${command}`;
-  const run = `if cd -P ${quoted(resolve(cwd))}; then ${fed}; else (exit ${NOT_FOUND}); fi`;
-  return `{ ${run}; printf %03d${mark} $? >&2; printf ${mark}; cd /; }\n`;
+  const run = `if cd -P ${quoted(resolve(cwd))}; then ${withInput(command, program)}; else (exit ${NOT_FOUND}); fi`;
+  return `{ ${run}; printf %03d${mark} $? >&2; printf ${mark}; cd /; exec 3<&-; }\n`;
 }
 
 /** By the environment that they were started with. */
 const resting = new Map<string, Set<Coprocess>>();
 
-function takeShell(kind: string, { env, detached }: Program): Coprocess {
+function takeShell(kind: string, program: Program): Coprocess {
+  const [{ env, detached }, aside] = [program, asideOf(program)];
   const forget = (shell: Coprocess) => {
     if (resting.get(kind)?.delete(shell) && resting.get(kind)?.size === 0) resting.delete(kind);
   };
   // Ctrl-C ends the program, and the shell is needed to clean up.
   const greeting = "set +eux; trap : INT TERM HUP\n";
   const shell: Coprocess =
-    [...(resting.get(kind) ?? [])].findLast(({ usable }) => usable) ??
-    new Coprocess({ argv: ["/bin/sh"], cwd: "/", env, detached, greeting }, () => forget(shell));
+    [...(resting.get(kind) ?? [])].findLast(({ usable }) => usable && !aside) ??
+    new Coprocess({ argv: ["/bin/sh"], cwd: "/", env, detached, greeting, aside }, () => forget(shell));
   forget(shell);
   return shell;
 }

@@ -16,9 +16,11 @@ test("input, arguments and variables reach the program as they are", async () =>
   await fc.assert(property, { seed: 1, numRuns: 60 });
 });
 
-test("megabytes pass in and out whole", async () => {
-  const input = Buffer.alloc(2 << 20, "path/to/file\0");
+test("megabytes pass in and out whole, and need not be read", async () => {
+  const input = Buffer.alloc(16 << 20, "\0é'");
   expect((await run(["cat"], { input })).stdout.equals(input)).toBe(true);
+  expect(await run(["true"], { input })).toMatchObject({ status: 0 });
+  expect(String((await run(["cat"], { input: "next" })).stdout)).toBe("next");
 });
 
 test("one program's variables, folder and words are not the next one's", async () => {
