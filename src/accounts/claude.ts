@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { userHome } from "../config/folders.js";
 import { pick, record, string } from "../core/json.js";
-import { secretsIn } from "../core/redact.js";
+import { secretsIn } from "../core/secret-values.js";
 import { type Access, type Account, choose, keyFrom, type Owner, readJson } from "./account.js";
 import { claudeLogin } from "./claude-login.js";
 import { at, headerSecrets, hostOf, route } from "./endpoint.js";

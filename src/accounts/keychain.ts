@@ -1,8 +1,8 @@
 import { spawnSync } from "node:child_process";
-import { createHash } from "node:crypto";
 import { userInfo } from "node:os";
+import { sha256 } from "../core/hash.js";
 import { type Json, parseRecord } from "../core/json.js";
-import { JidokaError } from "../core/errors.js";
+import { noAccount } from "./account.js";
 
 /** `security -i` reads no longer line. */
 const LONGEST_LINE = 4000;
@@ -10,7 +10,7 @@ const LONGEST_LINE = 4000;
 /** The item in the macOS Keychain where Claude Code keeps its login. */
 export function claudeKeychain(env: NodeJS.ProcessEnv) {
   const folder = env.CLAUDE_CONFIG_DIR;
-  const suffix = folder ? `-${createHash("sha256").update(folder).digest("hex").slice(0, 8)}` : "";
+  const suffix = folder ? `-${sha256(folder).slice(0, 8)}` : "";
   const item = ["-a", env.USER || userInfo().username, "-s", `Claude Code-credentials${suffix}`];
   const security = (args: string[], input = "") => spawnSync("security", args, { env, input, encoding: "utf8" });
   return {
@@ -24,10 +24,7 @@ export function claudeKeychain(env: NodeJS.ProcessEnv) {
       // On stdin where it fits, because other processes can read arguments.
       const { status } = line.length <= LONGEST_LINE ? security(["-i"], line) : security(words);
       if (status === 0) return;
-      throw new JidokaError("provider_no_login", {
-        message: "The Keychain did not accept Claude Code's login.",
-        next: "Unlock it with `security unlock-keychain`.",
-      });
+      throw noAccount("The Keychain did not accept Claude Code's login.", "Unlock it with `security unlock-keychain`.");
     },
   };
 }

@@ -1,18 +1,18 @@
 import { join, resolve } from "node:path";
-import { userHome } from "../config/folders.js";
+import { CONFIG_FILES } from "../agents/opencode.js";
+import { configFolder, userHome } from "../config/folders.js";
 import { type Json, pick, record, string } from "../core/json.js";
 import { readText } from "../system/files.js";
 import { type Account, noAccount, type Owner, readJson } from "./account.js";
 import { at, headerSecrets, hostOf, route } from "./endpoint.js";
 import { byModel, headerFor, VENDORS } from "./vendors.js";
 
-const CONFIG_FILES = ["config.json", "opencode.json", "opencode.jsonc"];
 /** opencode's clients for these put `/v1` in the base URL. */
 const BASE_URLS: Record<string, string> = { anthropic: "https://api.anthropic.com/v1" };
 
 /** The user's global config, with `{env:NAME}` and `{file:PATH}` filled in where they concern a provider. */
 function readConfig(env: NodeJS.ProcessEnv): Json {
-  const folder = join(env.XDG_CONFIG_HOME || join(userHome(env), ".config"), "opencode");
+  const folder = join(configFolder(env), "opencode");
   const paths = [
     ...CONFIG_FILES.map((name) => join(folder, name)),
     ...(env.OPENCODE_CONFIG ? [env.OPENCODE_CONFIG] : []),

@@ -1,5 +1,5 @@
 import type { AgentEvent, Usage } from "../core/agent-events.js";
-import { record, string } from "../core/json.js";
+import { record, records, string } from "../core/json.js";
 
 /** Of a longer answer only the end is kept, which is where its envelope is. */
 export const LONGEST_ANSWER = 2 << 20;
@@ -31,3 +31,11 @@ export function toolStarted(id: unknown, tool: unknown, input: unknown): AgentEv
   const summary = [command, file_path, filePath, pattern, path, url, query, description].map(string).find(Boolean);
   return { type: "tool-started", id: string(id), tool: string(tool), summary: summary ?? "" };
 }
+
+/** The words of a message whose content is a string or a list of blocks. */
+export const textOf = (content: unknown): string =>
+  string(content) ||
+  records(content)
+    .filter((block) => block.type === "text")
+    .map((block) => string(block.text))
+    .join("\n");

@@ -47,7 +47,7 @@ function invoke({ prompt, role, conversation, settings }: Request): Invocation {
 }
 
 const PLUGIN_FOLDERS = [".opencode/plugin", ".opencode/plugins"];
-const CONFIG_FILES = ["config.json", "opencode.json", "opencode.jsonc"];
+export const CONFIG_FILES = ["config.json", "opencode.json", "opencode.jsonc"];
 const PROJECT_CONFIGS = [...CONFIG_FILES.slice(1), ...CONFIG_FILES.map((name) => `.opencode/${name}`)];
 
 function mayNamePlugins(text: string | null | undefined): boolean {

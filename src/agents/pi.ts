@@ -1,7 +1,7 @@
 import type { AgentEnding, AgentEvent } from "../core/agent-events.js";
 import { answer, failure, statusIn, unfinished, unknownConversation } from "./endings.js";
-import { type Json, number, record, string, sum, textOf } from "../core/json.js";
-import { asMessage, modelOf, option, said, toolStarted, unknownUsage } from "./common.js";
+import { type Json, number, record, string, sum } from "../core/json.js";
+import { asMessage, modelOf, option, said, textOf, toolStarted, unknownUsage } from "./common.js";
 import type { Exit, Invocation, Reader, Request, Translator } from "./translator.js";
 
 const QUIET = /^(agent|turn|message|tool_execution|auto_retry|compaction|queue|entry|thinking_level|session_info)_/;

@@ -1,7 +1,8 @@
 import { setMaxListeners } from "node:events";
 import { resolve } from "node:path";
 import { explain, JidokaError } from "../core/errors.js";
-import { Redactor, secretsIn } from "../core/redact.js";
+import { Redactor } from "../core/redact.js";
+import { secretsIn } from "../core/secret-values.js";
 import { EXIT_BAD_INPUT, settle } from "../core/result.js";
 import type { Factory } from "../factory/factory.js";
 import { isDiskFull } from "../phases/stops.js";

@@ -7,8 +7,9 @@ export const userHome = (env: NodeJS.ProcessEnv): string => env.HOME || homedir(
 export const stateFolder = (env: NodeJS.ProcessEnv): string =>
   resolve(env.JIDOKA_HOME || join(env.XDG_STATE_HOME || join(userHome(env), ".local/state"), "jidoka"));
 
-export const userConfigFile = (env: NodeJS.ProcessEnv): string =>
-  join(env.XDG_CONFIG_HOME || join(userHome(env), ".config"), "jidoka/config.yaml");
+export const configFolder = (env: NodeJS.ProcessEnv): string => env.XDG_CONFIG_HOME || join(userHome(env), ".config");
+
+export const userConfigFile = (env: NodeJS.ProcessEnv): string => join(configFolder(env), "jidoka/config.yaml");
 
 export const CONFIG_FILE = ".jidoka/config.yaml";
 

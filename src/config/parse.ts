@@ -1,25 +1,16 @@
 import { closest } from "fastest-levenshtein";
 import { type Document, isMap, isNode, isScalar, Lexer, LineCounter, parseDocument, visit } from "yaml";
-import * as z from "zod";
+import type * as z from "zod";
 import { type JidokaError, messageOf } from "../core/errors.js";
-import { record, string, valueAt } from "../core/json.js";
 import { headline } from "../core/text.js";
 import { badFile, typedText } from "./typed-text.js";
+import { keysAt, type Path, type Problem, problemsOf, withNumbersRead } from "./validate.js";
 
 /** Words, signs and spaces. A long prompt is one. */
 const MOST_TOKENS = 50_000;
 const MOST_ALIASES = 100;
 const PROBLEMS_SHOWN = 20;
 const TOO_DEEP = "nested too deeply.";
-
-type Path = PropertyKey[];
-
-interface Problem {
-  path: Path;
-  message: string;
-  /** The last step of its path is no key of the schema. */
-  unknown?: boolean;
-}
 
 export interface ParsedFile<T> {
   value: T;
@@ -30,52 +21,11 @@ export interface ParsedFile<T> {
 export const suggest = (word: string, known: string[]): string =>
   known.length > 0 ? ` Did you mean "${closest(word.slice(0, 100).toLowerCase(), known)}"?` : "";
 
-/** The keys that the schema allows in the mapping at `path`. */
-function keysAt(schema: z.ZodType, path: Path): string[] {
-  type Node = z.core.JSONSchema.JSONSchema;
-  const choices = (node: Node): Node[] => node.anyOf?.flatMap(choices) ?? [node];
-  let nodes = [z.toJSONSchema(schema, { io: "input", unrepresentable: "any" }) as Node];
-  for (const key of path) {
-    nodes = nodes
-      .flatMap(choices)
-      .map((node) => node.properties?.[String(key)] ?? node.additionalProperties ?? node.items)
-      .filter((node): node is Node => typeof node === "object");
-  }
-  return nodes.flatMap(choices).flatMap((node) => Object.keys(node.properties ?? {}));
-}
-
-function problemsOf(issue: z.core.$ZodIssue, above: Path = []): Problem[] {
-  const path = [...above, ...issue.path];
-  if (issue.code === "unrecognized_keys") {
-    return issue.keys.map((key) => ({ path: [...path, key], message: `unknown key "${key}".`, unknown: true }));
-  }
-  if (issue.code === "invalid_union") {
-    // The choice that got furthest is the one that the person meant.
-    const inner = issue.errors.flat().filter((each) => each.path.length > 0 || each.code === "unrecognized_keys");
-    if (inner.length > 0) return inner.flatMap((each) => problemsOf(each, path));
-  }
-  const message = issue.code === "invalid_key" ? (issue.issues[0]?.message ?? issue.message) : issue.message;
-  return [{ path, message: message.replace(/^Invalid input: /, "").replace(/, received undefined$/, " (missing)") }];
-}
-
 function offsetOf(document: Document, path: Path): number {
   if (path.length === 0) return 0;
   const parent = document.getIn(path.slice(0, -1), true);
   const named = isMap(parent) && parent.items.find(({ key }) => isScalar(key) && key.value === path.at(-1))?.key;
   return (isNode(named) ? named.range?.[0] : undefined) ?? offsetOf(document, path.slice(0, -1));
-}
-
-/** Reads a text as a number wherever the schema wants one. */
-function withNumbersRead<T>(data: unknown, schema: z.ZodType<T>) {
-  const first = schema.safeParse(data);
-  if (first.success) return first;
-  for (const issue of first.error.issues) {
-    if (issue.code !== "invalid_type" || issue.expected !== "number") continue;
-    const [owner, key = ""] = [record(valueAt(data, issue.path.slice(0, -1))), issue.path.at(-1)?.toString()];
-    const typed = string(owner[key]).trim();
-    if (typed && Number.isFinite(Number(typed))) owner[key] = Number(typed);
-  }
-  return schema.safeParse(data);
 }
 
 /** What would make the parser's work grow faster than the text. */

@@ -1,6 +1,6 @@
 /** Files each item under every one of its keys. */
-export function groupBy<T>(items: Iterable<T>, keys: (item: T) => Iterable<string>): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
+export function groupBy<T, Key = string>(items: Iterable<T>, keys: (item: T) => Iterable<Key>): Map<Key, T[]> {
+  const groups = new Map<Key, T[]>();
   for (const item of items) {
     for (const key of keys(item)) {
       const group = groups.get(key);

@@ -35,11 +35,3 @@ export function parseRecord(text: string): Json | undefined {
 /** A settings file as people save it: it may be blank, or have comments and trailing commas. */
 export const parseSettings = (text: string): Json | undefined =>
   parseRecord(stripJsonComments(text.trim() || "{}", { trailingCommas: true }));
-
-/** The words of a message whose content is a string or a list of blocks. */
-export const textOf = (content: unknown): string =>
-  string(content) ||
-  records(content)
-    .filter((block) => block.type === "text")
-    .map((block) => string(block.text))
-    .join("\n");

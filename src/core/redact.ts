@@ -1,5 +1,3 @@
-export { secretsIn } from "./secret-values.js";
-
 /** Shorter values would match ordinary words. */
 export const SHORTEST_SECRET = 8;
 const MARK = "[redacted]";

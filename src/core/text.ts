@@ -21,3 +21,5 @@ export function fenced(text: string, language = ""): string {
 }
 
 export const withPlainLineEnds = (text: string): string => text.replace(/\r\n?/g, "\n");
+
+export const indentOf = (line: string): number => line.length - line.trimStart().length;

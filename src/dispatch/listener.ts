@@ -3,9 +3,10 @@ import { LONGEST_ANSWER } from "../agents/common.js";
 import type { Exit, Reader } from "../agents/translator.js";
 import type { AgentEnding, AgentEvent } from "../core/agent-events.js";
 import type { Redactor } from "../core/redact.js";
+import { Tail } from "../core/tail.js";
 import { clip, headline } from "../core/text.js";
 import type { LogFile } from "../system/log-file.js";
-import { Lines, Tail } from "./lines.js";
+import { Lines } from "./lines.js";
 import type { SessionFile } from "./session-file.js";
 
 const EVENT_CHARACTERS = 2000;

@@ -1,4 +1,4 @@
-import { type Account, type Owner } from "../accounts/account.js";
+import type { Account, Owner } from "../accounts/account.js";
 import { cliLauncher, commandLauncher, findCli } from "../accounts/programs.js";
 import { userHome } from "../config/folders.js";
 import { pick } from "../core/json.js";

@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { type Access, noAccount } from "../accounts/account.js";
 import { readVersion } from "../accounts/version.js";
-import { pick } from "../core/json.js";
 import type { Support } from "../agents/support.js";
 import { JidokaError } from "../core/errors.js";
 import { clip } from "../core/text.js";
@@ -72,8 +71,7 @@ export async function tryInSandbox(agent: Agent, support: Support, trial: Trial)
   try {
     const run = runnerIn(folder, trial);
     const launch = agent.launcher({ host: [folder], inside: sandbox.pathOf("workspace", folder) });
-    const env = pick(agent.env, Object.keys(agent.env));
-    const { code, output } = await run({ ...launch, env, argv: [...launch.argv, "--version"] });
+    const { code, output } = await run({ ...launch, env: agent.env, argv: [...launch.argv, "--version"] });
     if (code !== 0) {
       throw new JidokaError("provider_missing", {
         message: `${support.title} does not start in the sandbox: ${clip(agent.redactor.text(output), 600) || `exit ${code}`}`,

@@ -1,5 +1,6 @@
-import { type JsonSchema, notation } from "../core/envelope-text.js";
+import type { JsonSchema } from "../core/envelope-text.js";
 import type { Finding } from "../core/findings.js";
+import { notation } from "../core/notation.js";
 import { repairable, type Report } from "../core/report.js";
 import type { RoleSettings } from "../core/settings.js";
 import { clip, fenced, withPlainLineEnds } from "../core/text.js";

@@ -20,7 +20,7 @@ import {
 import { limitsOf, NO_LIMITS } from "./limits.js";
 import { KIT, mountsOf, placesBeside, secretsIn } from "./mounts.js";
 import { GATEWAY_URL } from "./network/ports.js";
-import { once } from "./once.js";
+import { once } from "../core/once.js";
 import type { Sandbox, SandboxedCommand, SandboxHost } from "./sandbox.js";
 import { View } from "./view.js";
 import { wired } from "./wired.js";

@@ -1,6 +1,7 @@
 import { closeSync, type Dirent, existsSync, openSync, readdirSync, readSync } from "node:fs";
-import { homedir, tmpdir } from "node:os";
+import { tmpdir } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
+import { userHome } from "../config/folders.js";
 import { findProgram } from "../system/files.js";
 import { CA_FILE_VARIABLES, LOCALE_VARIABLES, variablesSet } from "./environment.js";
 import { CREDENTIAL_FILES, installationOf, managerRoots } from "./installations.js";
@@ -48,7 +49,7 @@ export class View {
 
   constructor(host: SandboxHost, base?: View) {
     this.#host = host;
-    this.home = base?.home ?? realOf(host.env.HOME || homedir());
+    this.home = base?.home ?? realOf(userHome(host.env));
     this.hidden = base?.hidden ?? [this.home, ...[host.stateFolder, ...host.hide].map(realOf)];
     this.env = base?.env ?? {};
     if (!base) return;

@@ -1,5 +1,5 @@
 import type { Wiring } from "./network/doors.js";
-import { once } from "./once.js";
+import { once } from "../core/once.js";
 import type { SandboxedCommand, SandboxedProcess, SandboxHost } from "./sandbox.js";
 
 type Start = (command: SandboxedCommand, wiring?: Wiring) => Promise<SandboxedProcess>;

@@ -1,6 +1,7 @@
 import { verify } from "@octokit/webhooks-methods";
 import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
+import { parseRecord, record, string } from "../core/json.js";
 import type { Factory } from "../factory/factory.js";
 import { inboxWriter } from "../intake/github/inbox.js";
 
@@ -10,12 +11,8 @@ export const WEBHOOK_PATH = "/webhooks/github";
 const BODY_LIMIT = 2 << 20;
 
 function repositoryIn(body: string): string | undefined {
-  try {
-    const payload = JSON.parse(body) as { repository?: { full_name?: unknown } };
-    return String(payload.repository?.full_name ?? "").toLowerCase();
-  } catch {
-    return undefined;
-  }
+  const payload = parseRecord(body);
+  return payload && string(record(payload.repository).full_name).toLowerCase();
 }
 
 /**

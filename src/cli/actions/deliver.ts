@@ -1,4 +1,5 @@
-import { Redactor, secretsIn } from "../../core/redact.js";
+import { Redactor } from "../../core/redact.js";
+import { secretsIn } from "../../core/secret-values.js";
 import { type Result, settle } from "../../core/result.js";
 import { notify, planDeploy } from "../../factory/delivery/deployments.js";
 import { setIntake } from "../../factory/delivery/duties.js";

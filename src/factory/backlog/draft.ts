@@ -5,7 +5,7 @@ import { JidokaError } from "../../core/errors.js";
 import { digest } from "../../core/hash.js";
 import { headline, plural } from "../../core/text.js";
 import { type Draft, draftFiles, draftsEnvelope, problemsInDrafts } from "../../intake/backlog/drafts.js";
-import { IssueFolder, malformed } from "../../intake/backlog/folder.js";
+import { IssueFolder } from "../../intake/backlog/folder.js";
 import { describeProblem } from "../../intake/backlog/issue.js";
 import { planBacklog } from "../../intake/backlog/plan.js";
 import { afterResult } from "../../intake/backlog/stop.js";
@@ -49,8 +49,7 @@ export async function draftBacklog(
     const message = `${target} already holds drafts.`;
     throw new JidokaError("drafts_exist", { message, next: "Move them up into the backlog, or delete them." });
   }
-  const { issues, problems } = existsSync(path) ? new IssueFolder(path).read() : { issues: [], problems: [] };
-  if (problems.length > 0) throw malformed(problems);
+  const issues = existsSync(path) ? new IssueFolder(path).readSound().issues : [];
   const known = issues.filter(({ status }) => status !== "archived").map(({ title }) => `- ${title}`);
   const task = [spec, ...(known.length > 0 ? [`These issues exist already:\n${known.join("\n")}`] : [])].join("\n\n");
   const options = { base: await repository.resolve(base), actor: await repository.identity(), allow: [] };

@@ -1,4 +1,4 @@
-import { type IssueFolder, malformed } from "../../intake/backlog/folder.js";
+import type { IssueFolder } from "../../intake/backlog/folder.js";
 import { forecast, planBacklog } from "../../intake/backlog/plan.js";
 import type { Repository } from "../../workspace/repository.js";
 import type { Factory } from "../factory.js";
@@ -11,8 +11,7 @@ export async function dryRun(
   state: { factory: Factory; repository: Repository } | undefined,
   most = Infinity,
 ): Promise<NightOutcome> {
-  const backlog = folder.read();
-  if (backlog.problems.length > 0) throw malformed(backlog.problems);
+  const backlog = folder.readSound();
   const known = state && { ...state, history: new BacklogHistory(state.factory.ledger, state.repository, folder.path) };
   await known?.history.refresh();
   const pasts = (await known?.history.pasts(backlog.issues)) ?? new Map();

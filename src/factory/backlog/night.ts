@@ -235,8 +235,7 @@ export async function workBacklog(
   folder: IssueFolder,
   given: NightOptions,
 ): Promise<NightOutcome> {
-  const { problems } = folder.read();
-  if (problems.length > 0) throw malformed(problems);
+  folder.readSound();
   const { parallel, maxRetries, base, into, adapters } = given;
   using record = new NightRecord(factory, folder.path, { parallel, maxRetries, base, into, adapters }, given.resume);
   const options = { ...given, ...record.settings };

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { groupBy } from "../../core/groups.js";
 import type { TestResult } from "./report.js";
 
 const unique = (values: string[]): string[] => [...new Set(values)];
@@ -18,16 +19,13 @@ function jvmPattern({ path: [className = "", name = ""] }: TestResult, separator
 /** The files under `only/` that limit every runner to at least these tests. */
 export function selectionOf(tests: TestResult[], workspace: string): Record<string, string> {
   const of = (runner: string) => tests.filter((test) => test.runner === runner);
-  const byFile = new Map<string, string[][]>();
-  for (const { file: source = "", builtFile: file = source, path } of tests) {
-    const paths = byFile.get(join(workspace, file)) ?? [];
-    byFile.set(join(workspace, file), paths);
-    paths.push(path);
-  }
+  const byFile = groupBy(tests, ({ file = "", builtFile = file }) => [join(workspace, builtFile)]);
   const jvm = (separator: string) => [NOTHING, ...unique(of("jvm").map((test) => jvmPattern(test, separator)))];
   const crates = of("cargo");
   return {
-    "tests.json": JSON.stringify(Object.fromEntries(byFile)),
+    "tests.json": JSON.stringify(
+      Object.fromEntries([...byFile].map(([file, own]) => [file, own.map(({ path }) => path)])),
+    ),
     go: `^(${unique([NOTHING, ...of("go").map(({ path }) => path[0] ?? "")]).join("|")})$`,
     cargo: lines(crates.map(({ path }) => path.slice(1).join("::"))),
     "cargo-targets": lines(crates.map(({ path }) => path[0] ?? "")),

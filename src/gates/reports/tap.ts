@@ -1,8 +1,6 @@
 import { Parser, type Result } from "tap-parser";
-import { withPlainLineEnds } from "../../core/text.js";
+import { indentOf, withPlainLineEnds } from "../../core/text.js";
 import { addUp, DEEPEST_TEST, type TestReport, type TestResult } from "./report.js";
-
-const indentOf = (line: string) => line.length - line.trimStart().length;
 
 /**
  * Replaces each YAML block with its number in `blocks`. A block is only ever shown, and parsing one that a test wrote

@@ -1,6 +1,6 @@
 import { chainOf, dotted, isCall, isChain, option, type Link } from "./calls.js";
 import { constant, contains, field, isBlock, isBranch, isFunction, isNumber, isString } from "./syntax.js";
-import { ofType, parts, spelling, tokens, unwrap, type Syntax } from "./syntax.js";
+import { isThrow, ofType, parts, spelling, tokens, unwrap, type Syntax } from "./syntax.js";
 import type { Language } from "./test-files.js";
 
 /** How much an assertion pins down: nothing, that a thing exists or differs, a property of it, or its value. */
@@ -22,7 +22,6 @@ const GO_ASSERTS =
   /^(require|is|qt|c|s|suite|a|r|req)\.(Require\.|Assert\.)?(Not|No)?(Equal|Error|Err|Nil|True|False|Len|Contains|Empty|Zero|Panics|InDelta|InEpsilon|Greater|Less|Same|ElementsMatch|Regexp|JSONEq|IsType|Eventually|Check|Assert)|^(Expect|Ω|require)\./;
 const GO_FAILS = /^(t|tb|b|f|tt|st|\w+\.T|\w+\.t)\.(Error|Fatal|Fail|FailNow)f?$/;
 const FAILS = /^((self|pytest|assert|Assert|Assertions|t|expect|require)\.)?(fail|Fail|FailNow|panic|unreachable)$/;
-const isThrow = ofType("throw_statement raise_statement");
 const isAssertStatement = ofType("assert_statement");
 
 /** A call or statement that fails the test whenever it is reached. */

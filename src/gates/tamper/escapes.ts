@@ -2,7 +2,7 @@ import { chainOf, dotted, isCall, isChain } from "./calls.js";
 import { isExit, isReturn } from "./flow.js";
 import { markIf, type Mark } from "./languages/declared.js";
 import { constant, contains, field, isFunction, isString, negate, ofType, parts, tokens } from "./syntax.js";
-import { unwrap, type Syntax } from "./syntax.js";
+import { isThrow, unwrap, type Syntax } from "./syntax.js";
 import type { Lookup } from "./tables.js";
 
 type Asserts = (node: Syntax) => boolean;
@@ -10,7 +10,6 @@ type Asserts = (node: Syntax) => boolean;
 const SKIP =
   /^(skip|(this|t|ctx|context|test|pytest|testInfo)\.(skip|todo|fixme)|self\.skipTest|(\w+\.)+Skip(f|Now)?|(Assumptions\.)?abort)$/;
 const ASSUME = /^(Assum\w+\.)?assume(True|False|That|NotNull|NoException)\b|^(pytest\.)?importorskip$/;
-const isThrow = ofType("throw_statement raise_statement");
 
 /** The mark, if running this node skips the test. */
 export function skipAt(node: Syntax, runs: true | undefined): Mark[] {

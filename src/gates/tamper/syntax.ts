@@ -25,6 +25,7 @@ export const isFunction = ofType(`arrow_function function_expression function_de
   lambda_expression function_item closure_expression`);
 export const isBlock = ofType("program module source_file statement_block block statement_list");
 export const isBranch = ofType("if_statement if_expression ternary_expression elif_clause");
+export const isThrow = ofType("throw_statement raise_statement");
 export const isLoop = ofType("for_statement for_in_statement enhanced_for_statement for_expression");
 export const isWrapper = ofType(`parenthesized_expression await_expression await non_null_expression as_expression
   satisfies_expression reference_expression literal_element expression_statement`);

@@ -1,4 +1,5 @@
 import { distance } from "fastest-levenshtein";
+import { indentOf } from "../../core/text.js";
 
 /** One `KEY: value` of an issue, with the lines that it wraps onto. */
 export interface Field {
@@ -41,8 +42,6 @@ const HEADER =
 const KEYED = /^(?:#+\s*)?([*_`]{0,3})([a-z][a-z _-]{1,24}?)(?:\1\s*[:=：]|\s*:\1)(.*)$/is;
 const HEADING = /^(?:#+\s*|(?=\*\*))(\**)([a-z][a-z _-]{1,24}?)\1\s*()$/i;
 const TABLE_ROW = /^\|\s*(\**)([a-z][a-z _-]{1,24}?):?\1\s*\|([^|]*)\|?$/i;
-
-const indentOf = (line: string) => line.length - line.trimStart().length;
 
 function keyed(text: string): { typed: string; name: string; rest: string } | undefined {
   const match = KEYED.exec(text) ?? HEADING.exec(text) ?? TABLE_ROW.exec(text);

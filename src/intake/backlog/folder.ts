@@ -79,6 +79,13 @@ export class IssueFolder {
     return { ...backlog, problems: backlog.problems.concat(problemsAmong(backlog.issues, unread)) };
   }
 
+  /** The same, before anything has started: a problem is thrown. */
+  readSound(): Backlog {
+    const backlog = this.read();
+    if (backlog.problems.length > 0) throw malformed(backlog.problems);
+    return backlog;
+  }
+
   /** Rewrites STATUS in one step, unless a person has changed it since `issue` was read. Says whether it did. */
   setStatus(issue: Issue, status: Status): boolean {
     try {

@@ -1,19 +1,13 @@
 import { basename } from "node:path";
+import { groupBy } from "../../core/groups.js";
 import type { Issue, Problem } from "./issue.js";
 
 /** The issues that can be reached once `settled` ones are out of the way, lowest id first among those that are free. */
 export function inOrder(issues: Issue[], settled: (number: number) => boolean): Issue[] {
-  const dependents = new Map<number, Issue[]>();
-  const unmet = new Map<Issue, number>();
-  for (const issue of issues) {
-    const open = new Set(issue.blockers.map(({ number }) => number).filter((number) => !settled(number)));
-    unmet.set(issue, open.size);
-    for (const number of open)
-      dependents
-        .set(number, dependents.get(number) ?? [])
-        .get(number)
-        ?.push(issue);
-  }
+  const openFor = (issue: Issue) =>
+    new Set(issue.blockers.map(({ number }) => number).filter((each) => !settled(each)));
+  const dependents = groupBy(issues, openFor);
+  const unmet = new Map(issues.map((issue) => [issue, openFor(issue).size]));
   // Highest first, so that the next is popped from the end.
   const free = issues.filter((issue) => unmet.get(issue) === 0).sort((a, b) => b.number - a.number);
   const order: Issue[] = [];

@@ -1,5 +1,5 @@
 import type { Socket } from "node:net";
-import { once } from "../once.js";
+import { once } from "../../core/once.js";
 import type { RegistryKit } from "../registries/kit.js";
 import type { Network, SandboxHost } from "../sandbox.js";
 import { parseGrant } from "./hosts.js";

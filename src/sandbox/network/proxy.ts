@@ -2,7 +2,7 @@ import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES }
 import type { Socket } from "node:net";
 import { TLSSocket } from "node:tls";
 import { codeOf, messageOf } from "../../core/errors.js";
-import { once } from "../once.js";
+import { once } from "../../core/once.js";
 import { downloadHeaders, isDownload } from "../registries/registry.js";
 import type { Standing } from "./addresses.js";
 import { Dialler, Refusal } from "./dial.js";

@@ -1,6 +1,7 @@
 import { join } from "node:path";
+import { record } from "../../core/json.js";
 import { type Ecosystem, registryAt, withoutCredentials, withPublic } from "./registry.js";
-import { readSettings, tableOf, textOf, type User } from "./settings-files.js";
+import { readSettings, textOf, type User } from "./settings-files.js";
 
 const PUBLIC = ["https://index.crates.io/", "https://static.crates.io/"];
 
@@ -15,7 +16,7 @@ export async function cargo({ env, home }: User): Promise<Ecosystem> {
   });
   const [config, credentials] = await Promise.all([read("config"), read("credentials")]);
   const indexes = new Map(
-    Object.entries(tableOf(config.registries)).map(([name, own]) => [name, textOf(tableOf(own).index)]),
+    Object.entries(record(config.registries)).map(([name, own]) => [name, textOf(record(own).index)]),
   );
   for (const [variable, index] of Object.entries(env)) {
     const name = /^CARGO_REGISTRIES_(\w+)_INDEX$/.exec(variable)?.[1];
@@ -23,10 +24,10 @@ export async function cargo({ env, home }: User): Promise<Ecosystem> {
   }
   const tokenOf = (name: string) =>
     env[`CARGO_REGISTRIES_${name.toUpperCase().replaceAll("-", "_")}_TOKEN`] ??
-    [credentials, config].map((file) => textOf(tableOf(tableOf(file.registries)[name]).token)).find(Boolean);
+    [credentials, config].map((file) => textOf(record(record(file.registries)[name]).token)).find(Boolean);
 
   const named = [...indexes].flatMap(([name, index]) => (index ? { name, index, token: tokenOf(name) } : []));
-  const sources = Object.entries(tableOf(config.source)).map(([name, own]) => ({ name, own: tableOf(own) }));
+  const sources = Object.entries(record(config.source)).map(([name, own]) => ({ name, own: record(own) }));
   const mirrors = sources.flatMap(({ name, own }) =>
     typeof own.registry === "string" ? { name, index: own.registry } : [],
   );
@@ -50,7 +51,7 @@ export async function cargo({ env, home }: User): Promise<Ecosystem> {
   return {
     // A mirror of the index often leaves the crates themselves where they are.
     registries: [...withPublic(configured, webAddress(main?.index), PUBLIC), ...registryAt(PUBLIC[1])],
-    authorities: [textOf(tableOf(config.http).cainfo) ?? []].flat(),
+    authorities: [textOf(record(config.http).cainfo) ?? []].flat(),
     files: sections.length > 0 ? { ".cargo/config.toml": sections.join("") } : {},
   };
 }

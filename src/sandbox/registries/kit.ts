@@ -1,13 +1,13 @@
 import { existsSync, mkdirSync, mkdtempSync, renameSync, statSync, writeFileSync } from "node:fs";
-import { homedir } from "node:os";
 import { dirname, join } from "node:path";
+import { userHome } from "../../config/folders.js";
 import { digest } from "../../core/hash.js";
 import { readText, remove } from "../../system/files.js";
 import { CA_FILE_VARIABLES } from "../environment.js";
 import { keptIn } from "../kit.js";
 import type { Policy } from "../network/policy.js";
 import { certificatesIn, trustedBy, trustFiles } from "../network/trust.js";
-import { once } from "../once.js";
+import { once } from "../../core/once.js";
 import type { SandboxHost } from "../sandbox.js";
 import { cargo } from "./cargo.js";
 import { authorityCertificate, javaTrustStore, newKey } from "./certificates.js";
@@ -51,7 +51,7 @@ function build(folder: string, trusted: string, extra: string, homeFiles: [strin
 }
 
 export async function openRegistryKit({ env, stateFolder }: SandboxHost): Promise<RegistryKit> {
-  const user = { env, home: env.HOME || homedir() };
+  const user = { env, home: userHome(env) };
   const ecosystems = await Promise.all([npm, python, cargo, go, maven].map((read) => read(user)));
   const authorities = ecosystems.flatMap((each) => each.authorities ?? []);
   const homeFiles = ecosystems.flatMap(({ files = {} }) => Object.entries(files));

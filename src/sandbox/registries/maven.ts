@@ -1,9 +1,10 @@
 import { dirname, join } from "node:path";
+import { type Json, record } from "../../core/json.js";
 import { findProgram } from "../../system/files.js";
 import { realOf } from "../links.js";
 import { basic } from "../network/hosts.js";
 import { type Ecosystem, registryAt, withoutCredentials, withPublic } from "./registry.js";
-import { expanded, listOf, readSettings, type Table, tableOf, textOf, type User } from "./settings-files.js";
+import { expanded, listOf, readSettings, textOf, type User } from "./settings-files.js";
 
 const PUBLIC = [
   "https://repo.maven.apache.org/",
@@ -15,14 +16,14 @@ const PUBLIC = [
 const RELEVANT = /<url>(?!http:\/\/0\.0\.0\.0)|<server>/;
 
 const withoutComments = (xml: string) => xml.replace(/<!--[^]*?-->/g, "");
-const children = (parent: Table, list: string, item: string) => listOf(tableOf(parent[list])[item]).map(tableOf);
+const children = (parent: Json, list: string, item: string) => listOf(record(parent[list])[item]).map(record);
 
 /** Maven, and Gradle's public repositories. */
 export async function maven({ env, home }: User): Promise<Ecosystem> {
   const mvn = findProgram("mvn", env);
   const paths = [join(home, ".m2/settings.xml"), mvn && join(dirname(realOf(mvn)), "../conf/settings.xml")];
   const files = await Promise.all(
-    paths.map(async (path) => tableOf((await readSettings(path, "xml", RELEVANT, withoutComments)).settings)),
+    paths.map(async (path) => record((await readSettings(path, "xml", RELEVANT, withoutComments)).settings)),
   );
   const all = (list: string, item: string) => files.flatMap((file) => children(file, list, item));
   const value = (text: unknown) => expanded(textOf(text) ?? "", env);
@@ -51,7 +52,7 @@ export async function maven({ env, home }: User): Promise<Ecosystem> {
     repositories,
     pluginRepositories,
   }));
-  const activeProfile = files.flatMap((file) => listOf(tableOf(file.activeProfiles).activeProfile));
+  const activeProfile = files.flatMap((file) => listOf(record(file.activeProfiles).activeProfile));
   const { XMLBuilder } = await import("fast-xml-parser");
   const settings = { mirrors: { mirror: mirrors }, profiles: { profile }, activeProfiles: { activeProfile } };
   const xml = new XMLBuilder({ format: true }).build({ settings });

@@ -1,9 +1,11 @@
 import { dirname, join } from "node:path";
+import { configFolder } from "../../config/folders.js";
+import { type Json, record } from "../../core/json.js";
 import { findProgram } from "../../system/files.js";
 import { realOf } from "../links.js";
 import { basic } from "../network/hosts.js";
 import { type Ecosystem, type Registry, registryAt, withoutCredentials, withPublic } from "./registry.js";
-import { configFolder, expanded, readSettings, type Table, tableOf, textOf, type User } from "./settings-files.js";
+import { expanded, readSettings, textOf, type User } from "./settings-files.js";
 
 const PUBLIC = ["https://registry.npmjs.org/", "https://registry.yarnpkg.com/", "https://repo.yarnpkg.com/"];
 const RELEVANT = /registry|^\s*\/\/|cafile/im;
@@ -11,23 +13,23 @@ const REGISTRY_KEY = /^(@[^:]+:)?registry$/;
 const CREDENTIAL_KEY = /^(\/\/.*):(_authToken|_auth|_password)$/;
 
 /** Yarn 2's settings, under the names that npm gives them. */
-function fromYarn(yarn: Table): Table {
-  const settings: Table = {};
-  const add = (key: string | undefined, server: unknown, { npmAuthToken }: Table) => {
+function fromYarn(yarn: Json): Json {
+  const settings: Json = {};
+  const add = (key: string | undefined, server: unknown, { npmAuthToken }: Json) => {
     if (key && server) settings[key] = server;
     const address = textOf(server) ?? textOf(yarn.npmRegistryServer) ?? "//registry.yarnpkg.com/";
     if (npmAuthToken) settings[`${address.replace(/^https?:/, "")}:_authToken`] = npmAuthToken;
   };
   add("registry", yarn.npmRegistryServer, yarn);
-  for (const [scope, own] of Object.entries(tableOf(yarn.npmScopes)))
-    add(`@${scope}:registry`, tableOf(own).npmRegistryServer, tableOf(own));
-  for (const [server, own] of Object.entries(tableOf(yarn.npmRegistries))) add(undefined, server, tableOf(own));
+  for (const [scope, own] of Object.entries(record(yarn.npmScopes)))
+    add(`@${scope}:registry`, record(own).npmRegistryServer, record(own));
+  for (const [server, own] of Object.entries(record(yarn.npmRegistries))) add(undefined, server, record(own));
   return settings;
 }
 
 async function settingsOf(user: User): Promise<Record<string, string>> {
   const { env, home } = user;
-  const variables: Table = {};
+  const variables: Json = {};
   for (const [name, value] of Object.entries(env)) {
     const key = /^npm_config_(.+)/i.exec(name)?.[1];
     if (key) variables[key.startsWith("//") ? key : key.toLowerCase()] = value;
@@ -38,7 +40,7 @@ async function settingsOf(user: User): Promise<Record<string, string>> {
     npmrc(textOf(variables.globalconfig) ?? (node && join(dirname(realOf(node)), "../etc/npmrc"))),
     readSettings(join(home, ".yarnrc"), "ini", RELEVANT, (text) => text.replace(/^(\S+) +/gm, "$1=")),
     readSettings(join(home, ".yarnrc.yml"), "yaml", /npm/).then(fromYarn),
-    npmrc(join(configFolder(user), "pnpm/rc")),
+    npmrc(join(configFolder(user.env), "pnpm/rc")),
     npmrc(textOf(variables.userconfig) ?? join(home, ".npmrc")),
   ]);
   const entries = [...layers, variables].flatMap((layer) => Object.entries(layer));
@@ -74,7 +76,7 @@ export async function npm(user: User): Promise<Ecosystem> {
   const plainHosts = configured.flatMap(({ url }) => (url.protocol === "http:" ? url.hostname : []));
   const yarn = {
     npmRegistryServer: main,
-    npmScopes: Object.fromEntries(scopes) as Table,
+    npmScopes: Object.fromEntries(scopes) as Json,
     unsafeHttpWhitelist: plainHosts,
   };
   return {

@@ -1,6 +1,8 @@
 import { join } from "node:path";
+import { configFolder } from "../../config/folders.js";
+import { record } from "../../core/json.js";
 import { type Ecosystem, registryAt, withoutCredentials, withPublic } from "./registry.js";
-import { configFolder, listOf, readSettings, tableOf, textOf, type User } from "./settings-files.js";
+import { listOf, readSettings, textOf, type User } from "./settings-files.js";
 
 const PUBLIC = ["https://pypi.org/", "https://files.pythonhosted.org/"];
 
@@ -19,15 +21,15 @@ export async function python(user: User): Promise<Ecosystem> {
     "/etc",
     join(home, ".pip"),
     join(home, "Library/Application Support/pip"),
-    join(configFolder(user), "pip"),
+    join(configFolder(user.env), "pip"),
   ];
   const paths = [...folders.map((folder) => join(folder, "pip.conf")), env.PIP_CONFIG_FILE];
   const files = await Promise.all(paths.map((path) => readSettings(path, "ini", /index.url|cert/, plainIni)));
   const pip = Object.fromEntries(
-    files.flatMap((file) => [file.global, file.install].flatMap((part) => Object.entries(tableOf(part)))),
+    files.flatMap((file) => [file.global, file.install].flatMap((part) => Object.entries(record(part)))),
   );
-  const uv = await readSettings(env.UV_CONFIG_FILE ?? join(configFolder(user), "uv/uv.toml"), "toml", /index/);
-  const indexes = listOf(uv.index).map(tableOf);
+  const uv = await readSettings(env.UV_CONFIG_FILE ?? join(configFolder(user.env), "uv/uv.toml"), "toml", /index/);
+  const indexes = listOf(uv.index).map(record);
 
   const pipMain = env.PIP_INDEX_URL || textOf(pip["index-url"]);
   const uvMain =

@@ -1,5 +1,5 @@
-import { join } from "node:path";
 import { JidokaError } from "../../core/errors.js";
+import { type Json, record } from "../../core/json.js";
 import { readText } from "../../system/files.js";
 
 /** Where the user's tools keep their settings. */
@@ -7,8 +7,6 @@ export interface User {
   env: NodeJS.ProcessEnv;
   home: string;
 }
-
-export type Table = Record<string, unknown>;
 
 // A parser is loaded only if there is a file for it.
 const PARSERS = {
@@ -19,10 +17,8 @@ const PARSERS = {
     new (await import("fast-xml-parser")).XMLParser({ parseTagValue: false }).parse(text) as unknown,
 };
 
-export const tableOf = (value: unknown): Table => (typeof value === "object" && value !== null ? (value as Table) : {});
 export const textOf = (value: unknown): string | undefined => (typeof value === "string" && value ? value : undefined);
 export const listOf = (value: unknown): unknown[] => [value ?? []].flat();
-export const configFolder = ({ env, home }: User): string => env.XDG_CONFIG_HOME || join(home, ".config");
 
 /** Fills in `${NAME}`, Maven's `${env.NAME}` and Yarn's `${NAME:-default}`. */
 export const expanded = (text: string, env: NodeJS.ProcessEnv): string =>
@@ -34,10 +30,10 @@ export async function readSettings(
   format: keyof typeof PARSERS,
   relevant: RegExp,
   prepare = (text: string) => text,
-): Promise<Table> {
+): Promise<Json> {
   try {
     const text = prepare((path && readText(path)) ?? "");
-    return relevant.test(text) ? tableOf(await PARSERS[format](text)) : {};
+    return relevant.test(text) ? record(await PARSERS[format](text)) : {};
   } catch (cause) {
     // A parser's own message quotes the line, which may hold a token.
     throw new JidokaError("registry_settings", {
