@@ -81,8 +81,20 @@ function cacheItem(path: string, slots: string): Item {
   return { kind: "dependencies", path, usedAt, needed: inUse() ? IN_USE : undefined, remove: discard };
 }
 
-/** Branches, `refs/jidoka/`, artefacts, keys and the ledger are never listed: they are the work and its record. */
-export async function itemsOf({ ledger, stateFolder, env }: Factory): Promise<Item[]> {
+/** The copy of a repository that a pool of workspaces belongs to: one of these checkouts, or a clone in this home. */
+async function ownerOfPool({ env, fleet }: Factory, localId: string, runs: { repository: string; checkout: string }[]) {
+  const clones = fleet ? (await import("../fleet/clones.js")).cloneFolders(fleet) : [];
+  const checkouts = runs.filter(({ repository }) => fleet || repository === localId).map(({ checkout }) => checkout);
+  for (const folder of [...new Set([...clones, ...checkouts])].filter(existsSync)) {
+    const found = await Repository.open(folder, env).catch(() => undefined);
+    if (found?.localId === localId) return found;
+  }
+  return undefined;
+}
+
+/** Branches, `refs/jidoka/`, clones, artefacts, keys and the ledger are never listed: they are the work and its record. */
+export async function itemsOf(factory: Factory): Promise<Item[]> {
+  const { ledger, stateFolder } = factory;
   const runs = await ledger
     .selectFrom("runs")
     .select(["id", "repository", "checkout", "status", "options", "epoch", "updated_at"])
@@ -93,12 +105,7 @@ export async function itemsOf({ ledger, stateFolder, env }: Factory): Promise<It
     .map(lockItem);
 
   for (const folder of entriesOf(repositoryFolder(stateFolder, { localId: "" }))) {
-    const own = runs.filter(({ repository }) => repository === basename(folder));
-    let repository: Repository | undefined;
-    for (const checkout of new Set(own.map((run) => run.checkout))) {
-      const found = repository ?? (await Repository.open(checkout, env).catch(() => undefined));
-      if (found?.id === basename(folder)) repository = found;
-    }
+    const repository = await ownerOfPool(factory, basename(folder), runs);
     const slots = join(folder, "slots");
     items.push(...entriesOf(slots).flatMap((slot) => slotItem(slot, repository, stateFolder)));
     for (const path of entriesOf(join(folder, "dependencies")))

@@ -64,12 +64,16 @@ export interface Sweep {
   removed: Listed[];
   /** What no cap and no age can remove. */
   kept: (Listed & { why: string })[];
+  /** The old logs and conversations that left a shared database. */
+  stored?: { runs: number; bytes: number };
 }
+
+export const diskSettings = ({ env }: Factory) => ({ ...DEFAULTS, ...loadUserFile(env).value.disk });
 
 /** Reclaims disk. It never removes the only copy of any work, nor what a live or resumable run needs. */
 export async function collectGarbage(factory: Factory, { dryRun = false, auto = false }): Promise<Sweep> {
   const began = Date.now();
-  const rules = { ...DEFAULTS, ...loadUserFile(factory.env).value.disk, auto };
+  const rules = { ...diskSettings(factory), auto };
   const [sizeOf, found] = await Promise.all([measure(factory.stateFolder), itemsOf(factory)]);
   const items = found.map((item) => ({
     ...item,
@@ -85,6 +89,15 @@ export async function collectGarbage(factory: Factory, { dryRun = false, auto = 
     if (gone === true) removed.push(listed(item));
     else kept.push({ ...listed(item), why: gone || "it has just come into use" });
   }
+  const stored = factory.fleet && (await (await import("./fleet/garbage.js")).sweepStored(factory, dryRun));
   if (!dryRun) planSweep(factory, Date.now() - began);
-  return { dryRun, used, cap: rules.cap, freed: removed.reduce((sum, { bytes }) => sum + bytes, 0), removed, kept };
+  return {
+    dryRun,
+    used,
+    cap: rules.cap,
+    freed: removed.reduce((sum, { bytes }) => sum + bytes, 0),
+    removed,
+    kept,
+    stored,
+  };
 }

@@ -103,9 +103,10 @@ export async function shift(factory: Factory, service: Service, signal: AbortSig
     adopts: (run) => !service.untilIdle && adopts(run, since),
     execute: (run) => attend(factory, run, interruption.signal, service),
   };
-  const tellLimits = every(1000, async () =>
-    (await import("./fleet/limits.js")).publishLimits(factory, await ownLimits(factory, current())),
-  );
+  const tellLimits = every(1000, async () => {
+    await (await import("./fleet/limits.js")).publishLimits(factory, await ownLimits(factory, current()));
+    await (await import("./fleet/garbage.js")).publishKeep(factory);
+  });
   const executes = !factory.fleet || factory.fleet.offer;
   await Promise.all([
     executes ? engineOf(factory).work(worker) : keepUp(tellLimits, factory, signal, complain("limits")),

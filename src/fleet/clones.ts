@@ -19,6 +19,8 @@ export const isClone = (fleet: Fleet, { root, id }: Repository): boolean => root
 export const clonesOf = (fleet: Fleet): string[] =>
   existsSync(clonesIn(fleet)) ? readdirSync(clonesIn(fleet)).filter((name) => /^[0-9a-f]+$/.test(name)) : [];
 
+export const cloneFolders = (fleet: Fleet): string[] => clonesOf(fleet).map((id) => join(clonesIn(fleet), id));
+
 async function create(fleet: Fleet, folder: string, { base }: Pick<RunRow, "base">, url: string | null | undefined) {
   using _creating = await lock(`${folder}.lock`);
   if (existsSync(folder)) return;

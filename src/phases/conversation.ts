@@ -119,15 +119,17 @@ export class Conversation {
   async #call(role: RoleSettings, aside?: string): Promise<AgentEnding> {
     const { phase, setting } = this;
     const { execution, state } = phase;
-    const { stateFolder, run, sandbox, config } = execution.parts;
+    const { stateFolder, run, sandbox, config, fleet } = execution.parts;
     const { workspace, roleName, artifacts } = setting;
 
     const cwd = sandbox.pathOf("workspace", workspace.path);
     const earlier = state.conversation;
     const resume = earlier?.provider === role.provider && earlier.cwd === cwd;
     const id = randomUUID();
+    const brought =
+      resume && fleet && (await (await import("./sharing-files.js")).bringConversation(execution, earlier));
     const conversation = resume
-      ? earlier
+      ? brought || earlier
       : { id, provider: role.provider, cwd, home: `runs/${run.id}/conversations/${id}` };
     const home = join(stateFolder, conversation.home);
     const prompt = execution.parts.redactor.text(aside ?? this.#message(resume));

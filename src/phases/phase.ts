@@ -124,6 +124,7 @@ async function perform<T, S>(phase: Phase<S>, spec: PhaseSpec<T>, body: (phase: 
   else await phase.remember({});
   // The ledger answers at once, so a long row of quick phases would leave no turn for signals and other runs.
   await nextTurn();
+  using _logs = execution.parts.fleet && (await import("./sharing-files.js")).followLogs(phase);
   try {
     const value = await execution.within({ inside: spec.name }, () => body(phase));
     const described = spec.describe?.(value) ?? "";

@@ -5,6 +5,7 @@ import { RECEIPT_REFS } from "../gates/receipt/receipt.js";
 import type { Ledger } from "../ledger/tables.js";
 import type { Phase } from "./phase.js";
 import type { Effects } from "./progress.js";
+import { shareFiles } from "./sharing-files.js";
 
 export const commitsIn = ({ base, head, committed, merging = [] }: Effects): string[] => [
   ...[base, committed, head].flatMap((snapshot) => snapshot?.commit ?? []),
@@ -47,5 +48,6 @@ export async function sharePhase(fleet: Fleet, phase: Phase, finished: boolean) 
   const { row, effects, execution } = phase;
   const mayHaveRefs = !finished || row.lane === "agent" || commitsIn(effects).length > 0 || effects.delivery;
   const refs: Refs = mayHaveRefs ? await shareTrees(fleet, phase) : new Map();
+  shareFiles(phase, finished);
   return (transaction: Ledger) => recordRefs(transaction, execution.parts.run, refs);
 }

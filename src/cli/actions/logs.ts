@@ -49,7 +49,7 @@ export async function logs(session: Session, [id]: [string], { follow }: { follo
     const text = describe(event);
     const place = `${new Date(event.time).toTimeString().slice(0, 8)} ${event.phase ?? "run"}`;
     if (event.type === "phase-ended") {
-      const files = (await logFilesOf(factory, run)).find(({ phase }) => phase === event.phase)?.files ?? [];
+      const files = (await logFilesOf(factory, run, event.phase))[0]?.files ?? [];
       // An agent's raw stream has been shown as events; a command's output has not.
       for (const file of files) {
         if (basename(file) !== "agent.log")

@@ -4,7 +4,7 @@ import { clip, headline } from "../../core/text.js";
 import { repositoryOf } from "../../factory/repositories.js";
 import { type Details, detailsOf, listRuns } from "../../factory/results.js";
 import { findRun } from "../../ledger/runs.js";
-import { runFolder } from "../../phases/execution.js";
+import { readableFolder } from "../../factory/run-files.js";
 import { endingLines } from "../ending.js";
 import { wholeNumber } from "../flags.js";
 import { mark } from "../live.js";
@@ -41,7 +41,7 @@ function phaseLines({ out }: Session, { phases }: Details): string[] {
 export async function show(session: Session, [id]: [string]): Promise<undefined> {
   const factory = await session.factory();
   const details = await detailsOf(factory, await findRun(factory.ledger, id));
-  const folder = join(runFolder(factory.stateFolder, details.run), "artifacts");
+  const folder = await readableFolder(factory, details.run, "artifacts");
   const artifacts = existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : [];
   const evidence = details.findings.slice(0, 5).filter((each) => each.evidence?.trim());
   session.print({ ...details, artifacts }, () => [

@@ -6,10 +6,10 @@ import { headline } from "../../core/text.js";
 import { type PhaseRow, phasesOf } from "../../ledger/journal.js";
 import type { RunRow } from "../../ledger/runs.js";
 import { getDocument } from "../../ledger/store.js";
-import { runFolder } from "../../phases/execution.js";
 import { type Outcome, phaseFolder } from "../../phases/phase.js";
 import { remove } from "../../system/files.js";
 import type { Factory } from "../factory.js";
+import { readableFolder } from "../run-files.js";
 
 export const ATTEMPT_FILES = {
   issue: "issue.md",
@@ -78,13 +78,14 @@ function linkLogs(folder: string, runPath: string, rows: PhaseRow[]): void {
  * Writes a run's attempts out as folders, from its journal. What an adapter has put there is left as it is.
  * While the run goes on, `failed` says how many attempts are over.
  */
-export async function writeAttempts({ ledger, stateFolder }: Factory, run: RunRow, failed?: number): Promise<void> {
+export async function writeAttempts(factory: Factory, run: RunRow, failed?: number): Promise<void> {
+  const { ledger } = factory;
   const attempts: PhaseRow[][] = [];
   for (const row of await phasesOf(ledger, run.id)) {
     const number = /^attempt (\d+)\//.exec(row.key)?.[1];
     if (number) (attempts[Number(number) - 1] ??= []).push(row);
   }
-  const [runPath, task] = [runFolder(stateFolder, run.id), await getDocument(ledger, run.task)];
+  const [runPath, task] = [await readableFolder(factory, run.id), await getDocument(ledger, run.task)];
   const allSteps = attempts.slice(0, failed).map(stepsOf);
   for (const [index, steps] of allSteps.entries()) {
     const attempt = index + 1;

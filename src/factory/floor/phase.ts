@@ -10,9 +10,9 @@ import { waiversFor } from "../../ledger/decisions.js";
 import type { PhaseRow } from "../../ledger/journal.js";
 import type { RunRow } from "../../ledger/runs.js";
 import { getDocument } from "../../ledger/store.js";
-import { runFolder } from "../../phases/execution.js";
 import { type Outcome, phaseFolder } from "../../phases/phase.js";
 import type { Factory } from "../factory.js";
+import { readableFolder } from "../run-files.js";
 import { withWaivers } from "./run.js";
 
 const PROMPT_SHOWN = 200_000;
@@ -32,15 +32,15 @@ export function findingsIn(outcome: Outcome): (Finding & { refuted?: string })[]
   ];
 }
 
-async function open({ ledger, stateFolder }: Factory, run: RunRow, key: string) {
-  const row = await ledger
+async function open(factory: Factory, run: RunRow, key: string) {
+  const row = await factory.ledger
     .selectFrom("phases")
     .selectAll()
     .where("run", "=", run.id)
     .where("key", "=", key)
     .executeTakeFirst();
   if (!row) throw new JidokaError("unknown_phase", { message: `Run ${run.id} has no phase "${key}".` });
-  const folder = phaseFolder(runFolder(stateFolder, run.id), row);
+  const folder = await readableFolder(factory, run.id, phaseFolder("", row));
   const entries = existsSync(folder) ? readdirSync(folder, { withFileTypes: true }) : [];
   const files = entries.filter((entry) => entry.isFile()).map(({ name }) => name);
   const outcome = outcomeOf(row);
