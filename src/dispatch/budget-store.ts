@@ -53,6 +53,13 @@ export async function spendingOf(ledger: Ledger, run: Run, now: number): Promise
     Day: calls.where("calls.started_at", ">", now - DAY),
   };
   const of = async (scope: typeof calls) => {
+    // Read first: on Postgres a call can end between two reads, and must then count twice rather than not at all.
+    const open = await scope
+      .where("calls.ended_at", "is", null)
+      .innerJoin("runs", "runs.id", "calls.run")
+      .select(["owner", "runs.epoch", "calls.epoch as began", "billed", "tokens", usd.as("usd")])
+      .select(["reserved_usd", "reserved_tokens"])
+      .execute();
     const turnedAway = sql`calls.ending in (${sql.join(SETBACKS)}) and coalesce(calls.tokens, 0) = 0`;
     const sums = await scope
       .select([
@@ -69,12 +76,6 @@ export async function spendingOf(ledger: Ledger, run: Run, now: number): Promise
       calls: Number(sums.calls),
     };
     const held = { usd: 0, billed: 0, tokens: 0, calls: 0 };
-    const open = await scope
-      .where("calls.ended_at", "is", null)
-      .innerJoin("runs", "runs.id", "calls.run")
-      .select(["owner", "runs.epoch", "calls.epoch as began", "billed", "tokens", usd.as("usd")])
-      .select(["reserved_usd", "reserved_tokens"])
-      .execute();
     for (const call of open) {
       const account = call.epoch === call.began && hasLiveOwner(call) ? held : spent;
       const dollars = Math.max(0, call.reserved_usd - Number(call.usd));

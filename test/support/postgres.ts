@@ -7,7 +7,7 @@ import { scratch } from "./scratch.js";
 
 export const PASSWORD = "dummy-database-password";
 
-function program(name) {
+export function program(name) {
   const debian = "/usr/lib/postgresql";
   return existsSync(debian) ? join(debian, readdirSync(debian).sort((a, b) => b - a)[0], "bin", name) : name;
 }
@@ -35,7 +35,6 @@ export async function startPostgres(settings = {}) {
   let server;
   const postgres = {
     env,
-    program,
     async start() {
       server = spawn(...command("postgres", "-D", data, ...flags), { env, stdio: "ignore" });
       for (; ; await sleep(50)) {
