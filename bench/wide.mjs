@@ -44,6 +44,8 @@ async function runPart(name) {
   const { open, cases, sizes: usual } = parts[name];
   const sizes = flags.sizes?.split(",").map(Number) ?? usual;
   const sites = [];
+  const tidy = () => Promise.all(sites.splice(0).map((site) => site.remove()));
+  for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => tidy().then(() => process.exit(1)));
   try {
     for (const size of sizes) sites.push(await open(size));
     console.log(
@@ -55,7 +57,7 @@ async function runPart(name) {
       console.log(lineOf(title, figures));
     }
   } finally {
-    for (const site of sites) await site.remove();
+    await tidy();
   }
   console.log(`Load at the end: ${loadavg()[0].toFixed(1)}`);
 }

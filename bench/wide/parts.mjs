@@ -47,12 +47,15 @@ function leaveTraces(site, count, commit) {
 /** Lets the queue go until `count` more runs have been accepted. */
 const drained = (count) => async (site) => {
   const { pid } = await served(site);
-  const done = async () => (await site.api("GET", "/api/runs?status=accepted&limit=200")).runs.length;
-  const goal = (await done()) + count;
+  const since = new Date().toISOString();
+  const done = async () => {
+    const { runs } = await site.api("GET", "/api/runs?status=accepted&limit=200");
+    return runs.filter(({ updatedAt }) => updatedAt > since).length;
+  };
   const pause = (paused) => site.api("POST", "/api/queue/pause", { paused });
   const act = async () => {
     await pause(false);
-    while ((await done()) < goal) await sleep(200);
+    while ((await done()) < count) await sleep(200);
   };
   const undo = async () => {
     await pause(true);
@@ -92,6 +95,7 @@ export const PARTS = {
       const site = new Site({ files: sourceFiles(50) });
       const { run } = await enqueue(site);
       await site.stopServer();
+      await site.jidoka("unpause");
       site.paused = false;
       seedRuns(site.state, run, size, { changes: { repository: "t.repository" } });
       return site;
