@@ -10,3 +10,7 @@ export function groupBy<T, Key = string>(items: Iterable<T>, keys: (item: T) => 
   }
   return groups;
 }
+
+/** For lists that become a query's parameters, whose number SQL limits. */
+export const inBatches = <T>(items: T[], size = 1000): T[][] =>
+  Array.from({ length: Math.ceil(items.length / size) }, (_, at) => items.slice(at * size, (at + 1) * size));

@@ -1,18 +1,27 @@
 import type { RunRow } from "../ledger/runs.js";
 import type { Ledger } from "../ledger/tables.js";
 import { arrange } from "./arrange.js";
-import type { Engine, Policy, Worker } from "./engine.js";
+import type { Engine, Limits, Policy, Worker } from "./engine.js";
 import { executeOwned, queue, standings, survey, take } from "./line.js";
 
 const POLL_MS = 500;
 
-async function takeDue(ledger: Ledger, policy: Policy): Promise<RunRow[]> {
+/** How far back in a repository's line a run can start. Where reviews hold new runs back, one that has begun overtakes. */
+function depthOf({ total, perRepository, reviewRoom }: Limits): number | undefined {
+  const most = Math.min(total, perRepository);
+  return reviewRoom < total || most === Infinity ? undefined : most;
+}
+
+async function takeDue(ledger: Ledger, worker: Policy): Promise<RunRow[]> {
+  const first = await survey(ledger, { ...worker, depth: 1 }, Date.now());
+  if (first.line.length === 0) return [];
+  const limits = await worker.limits();
+  if (limits.paused) return [];
+  const policy = { ...worker, depth: depthOf(limits) };
   const seen = await survey(ledger, policy, Date.now());
-  if (seen.line.length === 0) return [];
-  const limits = await policy.limits();
   const free = ({ line, busy }: typeof seen) => {
     // A change that was accepted after the limits were read has used some of the room.
-    const reviewRoom = limits.reviewRoom - Math.max(0, seen.busy.length - busy.length);
+    const reviewRoom = limits.reviewRoom - Math.max(0, first.busy.length - busy.length);
     const arranged = arrange(line, busy, { ...limits, reviewRoom }, Date.now());
     return line.filter((_, place) => arranged[place]?.hold === null);
   };

@@ -44,6 +44,8 @@ export interface Policy {
   limits(): Promise<Limits>;
   /** Whether to take on a run that was never handed to the queue. */
   adopts(run: Entry): boolean;
+  /** Of the runs that were queued for one repository, only so many need be looked at. By default, all. */
+  depth?: number;
 }
 
 export interface Worker extends Policy {

@@ -1,3 +1,4 @@
+import { sql } from "kysely";
 import { plural } from "../core/text.js";
 import { CODE, getRun, type RunRow, transition } from "../ledger/runs.js";
 import type { Ledger } from "../ledger/tables.js";
@@ -7,21 +8,41 @@ import { hasLiveOwner, ownerOn, statusOf } from "./ownership.js";
 
 const RETRY_MS = 500;
 
+/** Spelt as in the partial index, which a parameter would not match. */
+export const queuedRuns = (ledger: Ledger) => ledger.selectFrom("runs").where("status", "=", sql.lit("queued"));
+
+/** The queued runs that are due by a time, without those that stand further back than `depth` in their repository. */
+async function frontOfLine(ledger: Ledger, depth: number | undefined, by: number) {
+  const due = queuedRuns(ledger)
+    .select([...ENTRY, "seq"])
+    .where((row) => row.or([row("wake_at", "is", null), row("wake_at", "<=", by)]));
+  if (depth === undefined) return due.execute();
+  const fronts = [];
+  for (const { served, repository } of await queuedRuns(ledger).select(["served", "repository"]).distinct().execute()) {
+    const own = due.where("served", "=", served).where("repository", "=", repository);
+    // One that was not handed to the queue may not be adopted, and so cannot stand for those behind it.
+    fronts.push(await (served === 1 ? own.orderBy("seq").limit(depth) : own).execute());
+  }
+  return fronts.flat();
+}
+
 /** The runs that are executing, and those that wait to: all of them, or those whose wait ends by a time. */
 export async function survey(ledger: Ledger, policy: Policy, by = Number.MAX_SAFE_INTEGER) {
-  const runs: Entry[] = await ledger
+  // Read first, so that a run which starts meanwhile is found by the second query.
+  const queued = await frontOfLine(ledger, policy.depth, by);
+  const others = await ledger
     .selectFrom("runs")
-    .select(ENTRY)
+    .select([...ENTRY, "seq"])
     .where((row) =>
       row.or([
-        row("status", "in", ["queued", "running", "interrupted"]),
+        row("status", "in", ["running", "interrupted"]),
         // A blocked run has a time only once a person has decided what it was blocked on.
         row.and([row("status", "in", ["waiting", "blocked"]), row("wake_at", "<=", by)]),
       ]),
     )
-    // By an expression, or SQLite would read the whole table in order and not use the index.
-    .orderBy((row) => row("seq", "+", 0))
     .execute();
+  const latest = new Map([...queued, ...others].map((run) => [run.id, run]));
+  const runs: Entry[] = [...latest.values()].sort((a, b) => a.seq - b.seq);
   const busy = new Set(runs.filter(hasLiveOwner));
   return { busy: [...busy], line: runs.filter((run) => !busy.has(run) && (run.served === 1 || policy.adopts(run))) };
 }

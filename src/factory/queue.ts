@@ -1,4 +1,5 @@
 import { loadUserFile } from "../config/load.js";
+import { inBatches } from "../core/groups.js";
 import { UNFINISHED } from "../core/result.js";
 import { embeddedEngine } from "../engine/embedded.js";
 import type { Engine, Hold, Limits, Standing } from "../engine/engine.js";
@@ -44,9 +45,9 @@ export const setQueuePause = ({ ledger }: Factory, pause: QueuePause | null): Pr
 const acceptedChanges = ({ ledger }: Factory) =>
   ledger.selectFrom("runs").where("status", "=", "accepted").where("branch", "is not", null);
 
-/** Accepted changes whose branch is still there, and is not merged into what its checkout has checked out. */
-export async function awaitingReview(factory: Factory): Promise<RunRow[]> {
-  const awaiting: RunRow[] = [];
+/** The accepted runs whose branch is still there, and is not merged into what its checkout has checked out. */
+export async function awaitingReview(factory: Factory): Promise<string[]> {
+  const awaiting: string[] = [];
   for (const { checkout } of await acceptedChanges(factory).select("checkout").distinct().execute()) {
     const list = ["for-each-ref", "--format=%(refname:lstrip=2)", "--no-merged=HEAD", "refs/heads/jidoka/"];
     // A checkout that has gone has nothing left to review.
@@ -54,12 +55,11 @@ export async function awaitingReview(factory: Factory): Promise<RunRow[]> {
       .then(({ git }) => git.text(list))
       .catch(() => "");
     const open = new Set(names.split("\n"));
-    const runs = await acceptedChanges(factory)
-      .selectAll()
-      .where("checkout", "=", checkout)
-      .orderBy("seq", "desc")
-      .execute();
-    awaiting.push(...runs.filter(({ branch }) => open.delete(branch ?? "")));
+    const own = acceptedChanges(factory).select(["id", "branch", "seq"]).where("checkout", "=", checkout);
+    for (const branches of inBatches([...open])) {
+      const newestFirst = (await own.where("branch", "in", branches).execute()).sort((a, b) => b.seq - a.seq);
+      awaiting.push(...newestFirst.filter(({ branch }) => open.delete(branch ?? "")).map(({ id }) => id));
+    }
   }
   return awaiting;
 }
@@ -99,8 +99,9 @@ export const HOLDS: Record<Hold, string> = {
 };
 
 /** Why each queued or parked run is not running, oldest first. */
-export async function standingsOf(factory: Factory): Promise<(Standing & { why: string })[]> {
+export async function standingsOf(factory: Factory, depth?: number): Promise<(Standing & { why: string })[]> {
   const policy = {
+    depth,
     limits: () => limitsOf(factory),
     adopts: ({ status }: Pick<RunRow, "status">) => isLeftToServers(status),
   };

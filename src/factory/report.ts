@@ -63,7 +63,7 @@ export async function morningReport(factory: Factory, since: number) {
   const held = new Set((await entries.where("state", "=", "held").execute()).map(({ trial }) => trial));
   // A red batch is a step in the merge queue's search. It is news only while a change is held for it.
   const isNews = ({ run, workflow }: Result) => workflow !== GATES_ON_TARGET.name || held.has(run);
-  const unmerged = new Set((await awaitingReview(factory)).map(({ id }) => id));
+  const unmerged = new Set(await awaitingReview(factory));
   return {
     since: new Date(since).toISOString(),
     needsYou: latest.filter((result) => needsPerson(result) || result.status === "interrupted"),

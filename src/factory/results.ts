@@ -1,4 +1,5 @@
 import type { Finding } from "../core/findings.js";
+import { inBatches } from "../core/groups.js";
 import { type Cost, type Result, stoppedBy, type Wait } from "../core/result.js";
 import { statusOf } from "../engine/ownership.js";
 import { costsOfRuns, NO_COST } from "../ledger/calls.js";
@@ -35,9 +36,7 @@ function toResult(run: RunRow, cost: Cost): Result {
 
 export async function resultsOf({ ledger }: Factory, runs: RunRow[]): Promise<Result[]> {
   const results: Result[] = [];
-  // In batches, since SQL limits the parameters of a query.
-  for (let at = 0; at < runs.length; at += 1000) {
-    const batch = runs.slice(at, at + 1000);
+  for (const batch of inBatches(runs)) {
     const costs = await costsOfRuns(
       ledger,
       batch.map(({ id }) => id),

@@ -110,7 +110,8 @@ const MIGRATIONS: ((types: ColumnTypes) => string)[] = [
     alter table runs add column ticket text;
     alter table runs add column home text;
     create index runs_by_branch on runs (status, checkout, branch) where branch is not null;
-    create index runs_counted on runs (repository, status, workflow, work)
+    create index runs_counted on runs (repository, status, workflow, work);
+    create index runs_in_line on runs (status, served, repository, seq) where status = 'queued'
     ${shared ? SHARED : ""}`,
 ];
 

@@ -1,5 +1,6 @@
 import { basename, join } from "node:path";
 import { messageOf } from "../../core/errors.js";
+import { queuedRuns } from "../../engine/line.js";
 import { statusOf } from "../../engine/ownership.js";
 import { IssueFolder } from "../../intake/backlog/folder.js";
 import { describeProblem } from "../../intake/backlog/issue.js";
@@ -19,7 +20,7 @@ const SHOWN = 100;
 /** What is running, then the line in its order. */
 export async function queueLines(factory: Factory) {
   const { ledger } = factory;
-  const standings = await standingsOf(factory);
+  const standings = await standingsOf(factory, SHOWN);
   const first = new Map(standings.slice(0, SHOWN).map((each) => [each.run, each]));
   const running = (await allRuns(ledger).where("status", "=", "running").execute()).filter(
     (run) => statusOf(run) === "running" && !first.has(run.id),
@@ -35,7 +36,10 @@ export async function queueLines(factory: Factory) {
     const { why = null, until = null, hold } = first.get(line.run) ?? {};
     return { ...line, until, why: (hold === "time" && line.reason) || why };
   });
-  return { paused: await queuePause(factory), runs, inAll: running.length + standings.length };
+  const lines = queuedRuns(ledger).where("served", "=", 1).groupBy("repository");
+  const lengths = await lines.select(({ fn }) => fn.countAll<number>().as("length")).execute();
+  const further = lengths.reduce((sum, { length }) => sum + Math.max(0, length - SHOWN), 0);
+  return { paused: await queuePause(factory), runs, inAll: running.length + standings.length + further };
 }
 
 function readBacklog(folder: string) {

@@ -1,4 +1,5 @@
 import { setImmediate as breathe } from "node:timers/promises";
+import { inBatches } from "../../core/groups.js";
 import { repairable } from "../../core/report.js";
 import type { Cost } from "../../core/result.js";
 import { costOf, costQuery, NO_COST } from "../../ledger/calls.js";
@@ -69,8 +70,8 @@ export async function recordsSince(ledger: Ledger, since: number): Promise<RunRe
     .where("updated_at", ">=", Math.max(usable.since, usable.readAt - LATE_MS))
     .where("workflow", "!=", "check")
     .execute();
-  for (let at = 0; at < changed.length; at += BATCH) {
-    for (const [id, record] of await recordsOf(ledger, changed.slice(at, at + BATCH))) usable.records.set(id, record);
+  for (const batch of inBatches(changed, BATCH)) {
+    for (const [id, record] of await recordsOf(ledger, batch)) usable.records.set(id, record);
     await breathe();
   }
   kept.set(ledger, { ...usable, readAt });
