@@ -39,7 +39,11 @@ function excessIn(text: string): string | undefined {
 }
 
 /** Parses one YAML file. Every fault is reported with its file and line. */
-export function parseConfigFile<T>(file: string, source: string, schema: z.ZodType<T>): ParsedFile<T> {
+export function parseConfigFile<T>(
+  file: string,
+  source: string,
+  schemaOf: (keys?: string[]) => z.ZodType<T>,
+): ParsedFile<T> {
   const invalid = (lines: string[]) => badFile(file, lines);
   const reading = <Result>(step: () => Result): Result => {
     try {
@@ -64,7 +68,7 @@ export function parseConfigFile<T>(file: string, source: string, schema: z.ZodTy
     ]);
 
   const describe = ({ path, message, unknown }: Problem) => {
-    const hint = unknown ? suggest(String(path.at(-1)), keysAt(schema, path.slice(0, -1))) : "";
+    const hint = unknown ? suggest(String(path.at(-1)), keysAt(schemaOf(), path.slice(0, -1))) : "";
     const where = path.length > 0 ? `${headline(path.join("."), 200)}: ` : "";
     return `${at(offsetOf(document, path))}: ${where}${headline(message, 500)}${hint}`;
   };
@@ -79,7 +83,7 @@ export function parseConfigFile<T>(file: string, source: string, schema: z.ZodTy
     });
     return document.toJS() ?? {};
   });
-  const parsed = withNumbersRead(data, schema);
+  const parsed = withNumbersRead(data, schemaOf(Object.keys(Object(data))));
   if (!parsed.success) {
     const problems = parsed.error.issues.flatMap((issue) => problemsOf(issue));
     const rest = problems.length > PROBLEMS_SHOWN ? [`… and ${problems.length - PROBLEMS_SHOWN} more`] : [];

@@ -35,7 +35,12 @@ function shippedFiles(): Record<string, string> {
   const skill = readdirSync(packageFile("skill")).map((name) => [name, readText(packageFile("skill", name))]);
   return {
     ".jidoka/config.schema.json": json(
-      z.toJSONSchema(repositoryFile, { io: "input", unrepresentable: "any", target: "draft-7", override: mayBeEmpty }),
+      z.toJSONSchema(repositoryFile(), {
+        io: "input",
+        unrepresentable: "any",
+        target: "draft-7",
+        override: mayBeEmpty,
+      }),
     ),
     ".jidoka/tsconfig.json": json(TSCONFIG),
     ".jidoka/.gitignore": "node_modules/\n",

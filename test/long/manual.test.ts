@@ -64,7 +64,7 @@ test("every config key is in the manual", () => {
       ...(value && typeof value === "object" ? keysOf(value) : []),
     ]);
   const schemas = [repositoryFile, userFile].map((file) =>
-    z.toJSONSchema(file, { io: "input", unrepresentable: "any" }),
+    z.toJSONSchema(file(), { io: "input", unrepresentable: "any" }),
   );
   const keys = [...new Set(schemas.flatMap(keysOf))];
   expect(keys).toContain("usdPerRun");
