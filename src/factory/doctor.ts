@@ -8,6 +8,7 @@ import { summarise } from "../core/report.js";
 import { clip } from "../core/text.js";
 import { firstInstalledProvider, inspectProvider } from "../dispatch/provider.js";
 import { baseFailures } from "../gates/checks.js";
+import type { GateContext } from "../gates/context.js";
 import { noChecks } from "../phases/check-phase.js";
 import { inspectSandbox, type SandboxFacts } from "../sandbox/inspect.js";
 import { remove } from "../system/files.js";
@@ -60,13 +61,18 @@ const describeCommands = ({ setup, checks }: Config): string =>
   [...(setup ? [`setup: ${setup}`] : []), ...checks.map(({ run }) => `check: ${run}`)].join("\n") || "no commands";
 
 /** Runs setup and the checks on the current commit, in the sandbox, as a run would. */
-async function tryChecks(factory: Factory, repository: Repository, config: Config, signal: AbortSignal): Promise<Said> {
+async function tryChecks(
+  factory: Factory,
+  repository: Repository,
+  config: Config,
+  { signal, notice }: Pick<GateContext, "signal" | "notice">,
+): Promise<Said> {
   if (config.checks.length === 0) throw noChecks();
   const shared = { ...factory, ...(await equip(factory, repository, config)), config, signal };
   const folder = mkdtempSync(join(factory.stateFolder, "doctor-"));
   try {
     const workspaces = new Workspaces({ ...shared, run: "doctor" });
-    const context = { ...shared, workspaces, folder, base: await repository.resolve("HEAD"), notice: () => {} };
+    const context = { ...shared, workspaces, folder, base: await repository.resolve("HEAD"), notice };
     const failures = await baseFailures(context, config.checks);
     if (failures.length === 0) return `green on HEAD: ${config.checks.map(({ run }) => run).join("; ")}`;
     return { warning: describeRed(failures) };
@@ -81,6 +87,7 @@ export async function doctor(
   folder: string,
   signal: AbortSignal,
   report: (found: Diagnosis) => void,
+  notice: (text: string) => void,
 ): Promise<void> {
   const { env, stateFolder } = factory;
   const look = async <T>(name: string, probe: () => Promise<T>, say: (value: T) => Said): Promise<T | undefined> => {
@@ -130,7 +137,7 @@ export async function doctor(
   if (repository && sandbox)
     await look(
       "checks",
-      () => tryChecks(factory, repository, config, signal),
+      () => tryChecks(factory, repository, config, { signal, notice }),
       (said) => said,
     );
 }

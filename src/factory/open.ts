@@ -28,7 +28,12 @@ export interface Opened {
 const recordOf = (worktree: string) => `${worktree}.json`;
 
 /** A detached worktree of a run's latest files. Setup runs in the sandbox, and its result is copied in. */
-export async function openRun(factory: Factory, run: RunRow, signal: AbortSignal): Promise<Opened> {
+export async function openRun(
+  factory: Factory,
+  run: RunRow,
+  signal: AbortSignal,
+  notice: (text: string) => void,
+): Promise<Opened> {
   const { stateFolder, env } = factory;
   if (optionsOf(run).rehearse) {
     throw new JidokaError("nothing_to_open", { message: `Run ${run.id} was a rehearsal, and kept no files.` });
@@ -51,7 +56,8 @@ export async function openRun(factory: Factory, run: RunRow, signal: AbortSignal
     run: run.id,
     base: optionsOf(run).base,
   });
-  const request = { snapshot: head, onHost: true, logFile: join(runFolder(stateFolder, run.id), "open.log") };
+  const onSetup = () => notice(`$ ${config.setup}`);
+  const request = { snapshot: head, onHost: true, onSetup, logFile: join(runFolder(stateFolder, run.id), "open.log") };
   using workspace = await workspaces.open(request).catch((error: unknown) => {
     if (!(error instanceof SetupFailed)) throw error;
     opened.warning = error.message;

@@ -18,7 +18,8 @@ describe.concurrent("on a first day", () => {
     await using it = testFactory({
       config: { checks: { test: "echo '\x1b[1mCannot\x1b[m' $0 resolve a plugin; false" } },
     });
-    const { stdout } = await it.text("doctor");
+    const { stdout, stderr } = await it.text("doctor");
+    expect(stderr).toContain("$ echo");
     expect(stdout).toMatch(/config +check: echo[^]*│ Cannot sh resolve a plugin\n.*No test is named/);
   });
 

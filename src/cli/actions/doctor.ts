@@ -2,19 +2,23 @@ import { EXIT_BAD_INPUT } from "../../core/result.js";
 import { type Diagnosis, doctor as examine } from "../../factory/doctor.js";
 import { mark } from "../live.js";
 import type { Session } from "../session.js";
-import { indent, inert } from "../terminal.js";
+import { indent, inert, oneLine } from "../terminal.js";
 
 const AS_PHASE = { ok: "succeeded", warning: "interrupted", failed: "failed" } as const;
 const NAME_WIDTH = 18;
 
 export async function doctor(session: Session): Promise<number> {
-  const { out, json, cwd, signal } = session;
+  const { out, err, json, cwd, signal } = session;
   const checks: Diagnosis[] = [];
-  await examine(await session.factory(), cwd, signal, (found) => {
+  const report = (found: Diagnosis) => {
     checks.push(found);
     const detail = indent(inert(found.detail), " ".repeat(NAME_WIDTH + 3)).trimStart();
     if (!json) out.line(`${mark(out, AS_PHASE[found.status])} ${found.name.padEnd(NAME_WIDTH)} ${detail}`);
-  });
+  };
+  // Setup and the checks can take minutes.
+  await examine(await session.factory(), cwd, signal, report, (text) =>
+    err.line(err.paint("dim", `  ${oneLine(text)}`)),
+  );
   const ok = checks.every(({ status }) => status !== "failed");
   session.print({ ok, checks }, () => [
     "",

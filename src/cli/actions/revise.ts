@@ -26,7 +26,7 @@ export async function revise(session: Session, [id, message]: [string, string], 
 export async function open(session: Session, [id]: [string]): Promise<undefined> {
   const factory = await session.factory();
   const run = await findRun(factory.ledger, id);
-  const opened = await openRun(factory, run, session.signal);
+  const opened = await openRun(factory, run, session.signal, (text) => session.err.line(inert(text)));
   session.print({ run: run.id, ...opened }, () => [opened.path]);
   const path = quote([opened.path]);
   if (opened.warning) session.err.line(`It has no dependencies. ${inert(opened.warning)}`);

@@ -3,7 +3,7 @@ import { type Run, useApi } from "../api.js";
 import { capital, compact, dateOf } from "../format.js";
 import { Cancel, Decision, isMoving, isUnfinished, kindOf, Note, Retry, Revise } from "../run/controls.js";
 import { DiffTab } from "../run/diff.js";
-import { FindingCard } from "../run/findings.js";
+import { Findings } from "../run/findings.js";
 import { Entries, States } from "../run/ledger.js";
 import { PhaseSheet } from "../run/phase.js";
 import { ReceiptTab } from "../run/receipt.js";
@@ -43,9 +43,7 @@ function Standing({ run }: { run: Run }) {
         {run.branch && <code className="tag">{run.branch}</code>}
       </div>
       {run.shown && <Prose text={run.shown} label="What it found" />}
-      {run.findings.map((each) => (
-        <FindingCard key={each.id} finding={each} run={run.status === "rejected" ? run.run : undefined} />
-      ))}
+      <Findings findings={run.findings} run={run.status === "rejected" ? run.run : undefined} />
     </section>
   );
 }

@@ -97,3 +97,24 @@ export function FindingCard({ finding, run, children }: { finding: Finding; run?
     </div>
   );
 }
+
+const SHOWN_AT_ONCE = 4;
+
+/** What blocks comes first, and a long list folds, so that it does not push the run off the page. */
+export function Findings({ findings, run }: { findings: Finding[]; run?: string }) {
+  const cards = findings
+    .toSorted((a, b) => Number(b.blocking) - Number(a.blocking))
+    .map((each) => <FindingCard key={each.id} finding={each} run={run} />);
+  const rest = cards.slice(SHOWN_AT_ONCE);
+  return (
+    <>
+      {cards.slice(0, SHOWN_AT_ONCE)}
+      {rest.length > 0 && (
+        <details>
+          <summary>{rest.length} more</summary>
+          {rest}
+        </details>
+      )}
+    </>
+  );
+}

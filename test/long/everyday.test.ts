@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { testBacklog } from "../backlog/support.js";
@@ -7,6 +7,7 @@ import { accepted, logged } from "../line/support.js";
 import { queueFactory } from "../queue/support.js";
 import { testFactory } from "../support/factory.js";
 import { writeFiles } from "../support/scratch.js";
+import { openBrowser, startServer } from "../web/support.js";
 
 test.each([
   [[], false],
@@ -57,7 +58,12 @@ test("an opened worktree's virtualenv runs that worktree's code, and no link in 
     "src/mine.py": "def main(): print(1)\n",
     ".jidoka/config.yaml": it.configText({ setup: `/usr/bin/python3 -m venv .venv && ${pip} -e . && ${links}` }),
   });
-  const { path } = await it.jidoka("open", accepted(await it.run()).run);
+  const { run } = accepted(await it.run());
+  rmSync(join(it.state, "repositories", readdirSync(join(it.state, "repositories"))[0], "dependencies"), {
+    recursive: true,
+  });
+  const { path, stderr } = await it.jidoka("open", run);
+  expect(stderr).toContain("$ /usr/bin/python3 -m venv");
   expect(execFileSync(join(path, ".venv/bin/mine"), { env: it.env, encoding: "utf8" })).toBe("2\n");
   expect(readFileSync(join(it.home, "notes/tool"), "utf8")).toBe("/workspace/kept\n");
 });
@@ -98,4 +104,19 @@ test("a Go check compiles only what has changed, and still sees the change", asy
   const compiled = logged(it, "/test.log").match(/(?<=\/compile .* -p )\S+/g);
   expect(compiled).toContain("example.test/m");
   expect(compiled).not.toContain("example.test/m/still");
+});
+
+test("a run's page folds a long list of findings", async () => {
+  await using it = testFactory();
+  it.commit(Object.fromEntries([1, 2, 3, 4, 5, 6].map((n) => [`.jidoka/note-${n}.txt`, "protected\n"])));
+  const { run } = await it.jidoka("check");
+  const { link, url } = await startServer(it);
+  await using browser = await openBrowser();
+  await browser.page.goto(link);
+  await browser.page.goto(new URL(`/runs/${run}`, url).href);
+  const outcome = browser.page.getByLabel("Outcome");
+  await outcome.getByText("2 more", { exact: true }).waitFor();
+  expect(await outcome.locator(".finding:visible").count()).toBe(4);
+  await outcome.getByText("2 more", { exact: true }).click();
+  expect(await outcome.locator(".finding:visible").count()).toBe(6);
 });
