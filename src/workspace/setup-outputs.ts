@@ -1,8 +1,9 @@
-import { existsSync, lstatSync, readdirSync } from "node:fs";
+import { lstatSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import picomatch from "picomatch";
-import { type PackageManifest, parseManifest, type ReadFile } from "../config/detect.js";
+import { parseManifest, type ReadFile } from "../config/detect.js";
 import { readText } from "../system/files.js";
+import { installsOwnPackages, runsOwnScripts } from "./own-packages.js";
 
 /** The files that decide what `setup` installs. */
 export const MANIFEST =
@@ -20,9 +21,6 @@ const SHARED_HOME_FOLDERS = [".cache", ".config", ".local", ".local/share", ".lo
 
 /** Download caches that nothing reads once the install is done. */
 const SPENT = [".npm", ".cache/pip"];
-
-const INSTALL_SCRIPTS = ["preinstall", "install", "postinstall", "prepare"];
-const ONLY_SETS_HOOKS = /^(npx )?(husky|lefthook|simple-git-hooks|patch-package|only-allow)\b[\w .-]*(\|\| *true)?$/;
 
 export const isWorthKeeping = (output: string): boolean => !SCRATCH.test(output);
 
@@ -52,15 +50,6 @@ function holdsOwnCode(folder: string): boolean {
   });
 }
 
-const runsOwnScripts = ({ scripts }: PackageManifest): boolean =>
-  INSTALL_SCRIPTS.some((name) => scripts?.[name] && !ONLY_SETS_HOOKS.test(String(scripts[name])));
-
-/** Some package managers copy a `file:` dependency, where others link it. */
-function installsOwnCode(manifest: string): boolean {
-  const text = existsSync(manifest) && lstatSync(manifest).isFile() ? readText(manifest) : undefined;
-  return runsOwnScripts(parseManifest(text)) || /:\s*"file:/.test(text ?? "");
-}
-
 /** Whether setup is a bare install for a package that has nothing to install yet. It may have, after a change. */
 export async function installsNothing(setup: string, read: ReadFile): Promise<boolean> {
   if (!/^(npm ci|(npm|yarn|bun) install( --no-package-lock| --frozen-lockfile)?)$/.test(setup)) return false;
@@ -78,7 +67,7 @@ export function isBoundToTree(setup: string, slot: string, roots: string[], mani
   return (
     /\bgo install (\S+ )*\.|(^|\s)(build|compile|generate|codegen)([\s;&]|$)/.test(setup) ||
     roots.some((root) => root.startsWith("tree/") && !isThirdParty(root)) ||
-    manifests.some((path) => path.endsWith("package.json") && installsOwnCode(join(slot, path))) ||
+    installsOwnPackages(setup, slot, manifests) ||
     roots.some((root) => holdsOwnCode(join(slot, root)))
   );
 }

@@ -2,8 +2,9 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { chmodSync, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { isBoundToTree } from "../../src/workspace/setup-outputs.js";
 import { testFactory } from "../support/factory.js";
-import { writeFiles } from "../support/scratch.js";
+import { scratch, writeFiles } from "../support/scratch.js";
 import { accepted, acceptedAtOnce, changedOn, claim, logged, ONE_ATTEMPT } from "./support.js";
 
 const installs = (it) => logged(it).match(/^INSTALLING/gm).length;
@@ -121,6 +122,29 @@ test("a builder adds a package's first dependency with npm, and no config names 
   const result = acceptedAtOnce(await it.run());
   expect(changedOn(it, result)).toEqual(changed);
   expect(result.stderr).toContain("check: npm test");
+});
+
+const HOOKS = { prepare: "husky install && npm run hooks", hooks: 'npx husky set .husky/commit-msg "npx lint $1"' };
+
+test.each([
+  ["links a local package", "npm ci", {}, { "node_modules/lib": { resolved: "lib", link: true }, lib: {} }, false],
+  ["copies a local package", "npm ci", {}, { "node_modules/lib": { resolved: "file:lib" } }, true],
+  ["links a package with a script", "npm ci", {}, { built: {} }, true],
+  ["only sets git hooks", "npm ci", HOOKS, {}, false],
+  ["sets hooks and builds", "npm ci", { ...HOOKS, hooks: "tsc" }, {}, true],
+  ["builds before it sets hooks", "npm ci", { ...HOOKS, prehooks: "tsc" }, {}, true],
+  ["has a script that calls itself", "npm ci", { prepare: "npm run prepare" }, {}, true],
+  ["hides a command in a hook", "npm ci", { prepare: 'husky set x "$(tsc)"' }, {}, true],
+  ["goes on to another folder", "npm ci && cd built && npm ci", {}, {}, true],
+])("an npm install that %s is tied to its tree or not", (_, setup, scripts, packages, bound) => {
+  using slot = scratch();
+  const manifests = {
+    "tree/package.json": JSON.stringify({ scripts, dependencies: { lib: "file:lib" } }),
+    "tree/lib/package.json": "{}",
+    "tree/built/package.json": JSON.stringify({ scripts: { prepare: "tsc" } }),
+  };
+  writeFiles(slot.path, { ...manifests, "tree/node_modules/.package-lock.json": JSON.stringify({ packages }) });
+  expect(isBoundToTree(setup, slot.path, ["tree/node_modules"], Object.keys(manifests))).toBe(bound);
 });
 
 test("a change that breaks setup goes back to the builder with its output", async () => {
