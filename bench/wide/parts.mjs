@@ -1,5 +1,4 @@
 // The inputs. A part makes a site of each of its sizes, and names the cases to time on it.
-import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { APART_MS, MIXED, seededId, seedRuns } from "../seed.mjs";
@@ -8,6 +7,7 @@ import { ROUTES, served } from "./routes.mjs";
 import { Site, writeFiles } from "./site.mjs";
 
 const EVERYTHING = { ...COMMANDS, ...ROUTES };
+const PHASES = ["001-base", "002-build", "003-check", "004-review"];
 const LOGS_KEPT_MS = 14 * 86_400_000;
 
 const numbers = (count) => Array.from({ length: count }, (_, at) => at + 1);
@@ -30,15 +30,13 @@ const EDIT_ALL = `stamp=$(date +%N); find src -type f | while read -r file; do
   esac >> "$file"
 done`;
 
-/** What the seeded runs would have left: folders, with logs for as long as they are kept, and merged branches. */
+/** What the seeded runs would have left after clean-up: the logs of recent and blocked ones, refs and merged branches. */
 function leaveTraces(site, count, commit) {
   for (const number of numbers(count)) {
     const id = seededId("r", number);
-    const folder = join(site.state, "runs", id);
-    for (const phase of ["001-base", "002-build", "003-check", "004-review"]) {
-      mkdirSync(join(folder, "phases", phase), { recursive: true });
-      if ((count - number) * APART_MS < LOGS_KEPT_MS) writeFiles(folder, { [`phases/${phase}/agent.log`]: "Done.\n" });
-    }
+    const isKept = number % 50 === 0 || (count - number) * APART_MS < LOGS_KEPT_MS;
+    const logs = isKept ? PHASES.map((phase) => [`phases/${phase}/agent.log`, "Done.\n"]) : [];
+    writeFiles(join(site.state, "runs", id), Object.fromEntries(logs));
     const refs = number % 10 === 1 ? [`jidoka/runs/${id}/002-build`, `heads/jidoka/work-${number}`] : [];
     writeFiles(join(site.repo, ".git/refs"), Object.fromEntries(refs.map((ref) => [ref, `${commit}\n`])));
   }

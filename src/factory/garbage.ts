@@ -1,5 +1,6 @@
 import { existsSync, lstatSync, readdirSync, renameSync, rmdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { inBatches } from "../core/groups.js";
 import { UNFINISHED } from "../core/result.js";
 import { runFolder } from "../phases/execution.js";
 import { remove } from "../system/files.js";
@@ -82,9 +83,10 @@ function cacheItem(path: string, slots: string): Item {
 }
 
 /** The copy of a repository that a pool of workspaces belongs to: one of these checkouts, or a clone in this home. */
-async function ownerOfPool({ env, fleet }: Factory, localId: string, runs: { repository: string; checkout: string }[]) {
+async function ownerOfPool({ env, fleet, ledger }: Factory, localId: string) {
   const clones = fleet ? (await import("../fleet/clones.js")).cloneFolders(fleet) : [];
-  const checkouts = runs.filter(({ repository }) => fleet || repository === localId).map(({ checkout }) => checkout);
+  const all = ledger.selectFrom("runs").select("checkout").distinct();
+  const checkouts = (await (fleet ? all : all.where("repository", "=", localId)).execute()).map((run) => run.checkout);
   for (const folder of [...new Set([...clones, ...checkouts])].filter(existsSync)) {
     const found = await Repository.open(folder, env).catch(() => undefined);
     if (found?.localId === localId) return found;
@@ -92,21 +94,30 @@ async function ownerOfPool({ env, fleet }: Factory, localId: string, runs: { rep
   return undefined;
 }
 
+/** The runs that still have a folder here. The ledger holds every run that there has ever been. */
+async function runsOnDisk({ ledger, stateFolder }: Factory) {
+  const runs = ledger.selectFrom("runs").select(["id", "status", "epoch", "updated_at"]);
+  const ids = entriesOf(runFolder(stateFolder, "")).map((folder) => basename(folder));
+  return (await Promise.all(inBatches(ids).map((batch) => runs.where("id", "in", batch).execute()))).flat();
+}
+
 /** Branches, `refs/jidoka/`, clones, artefacts, keys and the ledger are never listed: they are the work and its record. */
 export async function itemsOf(factory: Factory): Promise<Item[]> {
   const { ledger, stateFolder } = factory;
-  const runs = await ledger
+  const runs = await runsOnDisk(factory);
+  const unfinished = await ledger
     .selectFrom("runs")
-    .select(["id", "repository", "checkout", "status", "options", "epoch", "updated_at"])
+    .select(["checkout", "options"])
+    .where("status", "in", UNFINISHED)
     .execute();
-  const unfinished = runs.filter(({ status }) => UNFINISHED.includes(status));
   const items = entriesOf(join(stateFolder, "locks"))
     .filter((path) => basename(path).startsWith("base-"))
     .map(lockItem);
 
   for (const folder of entriesOf(repositoryFolder(stateFolder, { localId: "" }))) {
-    const repository = await ownerOfPool(factory, basename(folder), runs);
     const slots = join(folder, "slots");
+    const needsSaving = entriesOf(slots).some(holdsUnsavedWork);
+    const repository = needsSaving ? await ownerOfPool(factory, basename(folder)) : undefined;
     items.push(...entriesOf(slots).flatMap((slot) => slotItem(slot, repository, stateFolder)));
     for (const path of entriesOf(join(folder, "dependencies")))
       items.push(basename(path).includes(".lock") ? lockItem(path) : cacheItem(path, slots));

@@ -36,22 +36,24 @@ export async function sweep(
   const now = machineTime();
 
   // Parents come first, so nothing is ever looked at through a link that stands in a folder's place.
-  const present = new Map<RawPath, Stats>();
-  for (const path of folders.keys()) {
+  const present = new Set<RawPath>();
+  // Only these keep their stats, since a large tree has tens of thousands of folders.
+  const changed = new Map<RawPath, Stats>();
+  const unsettled: [RawPath, string][] = [];
+  for (const [path, id] of folders) {
     const found = (path === "" || present.has(parentOf(path))) && look(root, path);
-    if (found) present.set(path, found);
+    if (found) present.add(path);
+    const before = last.get(path);
+    if (found && before?.tree === id && before.stamp === stampOf(found)) continue;
+    if (found) changed.set(path, found);
+    unsettled.push([path, id]);
   }
-  const isSettled = (path: RawPath) => {
-    const [found, seen] = [present.get(path), last.get(path)];
-    return found !== undefined && seen?.tree === folders.get(path) && seen?.stamp === stampOf(found);
-  };
-  const unsettled = [...folders].filter(([path]) => !isSettled(path));
   const files = await repository.filesIn(unsettled);
 
   const listing: Listing = { files, folders: new Set(folders.keys()), submodules };
   const seen = new Map([...last].filter(([path]) => folders.has(path)));
   for (const [path, id] of unsettled) {
-    const found = present.get(path);
+    const found = changed.get(path);
     const strays = found ? straysIn(root, listing, keep, path) : [];
     for (const stray of strays) remove(under(root, stray));
     const settles = found && path !== "" && strays.length === 0 && !holders.has(path) && isPast(found, now);
