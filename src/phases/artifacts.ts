@@ -13,7 +13,7 @@ const SIZE_LIMIT = 4 << 20;
 const COUNT_LIMIT = 200;
 
 /** The artefact that a path names, however an agent spells its folder. */
-export const artifactName = (path: string): string =>
+const artifactName = (path: string): string =>
   posix.normalize(path).replace(/^(.*\/)?(artifacts|\$\{?JIDOKA_ARTIFACTS}?)\//, "");
 
 /** The text of an artefact, or else of a file in a tree. */

@@ -2,7 +2,7 @@ import type { Git } from "./git.js";
 import { fromRaw, type RawPath } from "./raw-path.js";
 
 const FOLDER = "040000";
-export const GITLINK = "160000";
+const GITLINK = "160000";
 
 /** One saved state of the files. */
 export interface Snapshot {
@@ -126,7 +126,7 @@ async function readObjects(
   });
 }
 
-export async function sizesOf(git: Git, objects: string[]): Promise<number[]> {
+async function sizesOf(git: Git, objects: string[]): Promise<number[]> {
   if (objects.length === 0) return [];
   const input = objects.map((object) => `${object}\n`).join("");
   return (await git.text(["cat-file", "--batch-check=%(objectsize)"], { input })).split("\n").map(Number);

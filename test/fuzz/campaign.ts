@@ -11,27 +11,37 @@ const MOST_FAULTS = 5;
 
 const cpuSeconds = () => Object.values(process.cpuUsage()).reduce((sum, each) => sum + each) / 1e6;
 
-/** Runs inputs until one passes a cap, and gives that one's number. The clock is CPU time, which load does not stretch. */
-function runFrom(file, name, plan, from, faults) {
-  const progress = new Int32Array(new SharedArrayBuffer(4)).fill(from);
-  const worker = new Worker(file, {
-    workerData: { name, plan, from, progress },
-    resourceLimits: { maxOldGenerationSizeMb: plan.megabytes, stackSizeMb: 1 },
-  });
-  let [watched, since, stopped] = [from, cpuSeconds(), undefined];
-  const stop = (why) => {
-    if (stopped !== undefined) return;
-    stopped = Atomics.load(progress, 0);
-    faults.push(`input ${stopped} (${inputOf(PARSERS[name], plan, stopped).how}): ${why}`);
-    void worker.terminate();
-  };
-  const watch = setInterval(() => {
-    const now = Atomics.load(progress, 0);
-    if (now !== watched) [watched, since] = [now, cpuSeconds()];
-    else if (cpuSeconds() - since > plan.seconds) stop(`over ${plan.seconds} s`);
-  }, 50);
-  worker.on("message", (fault) => faults.push(fault)).on("error", (error) => stop(error.message));
-  return new Promise((resolve) => worker.on("exit", () => resolve(stopped))).finally(() => clearInterval(watch));
+/** Keeps one worker under the plan's caps. The clock is CPU time, which load does not stretch. */
+function cappedWorker(file, plan) {
+  const progress = new Int32Array(new SharedArrayBuffer(4));
+  const resourceLimits = { maxOldGenerationSizeMb: plan.megabytes, stackSizeMb: 1 };
+  let worker;
+  async function close() {
+    await worker?.terminate();
+    worker = undefined;
+  }
+  /** Runs a parser's inputs until one passes a cap, and gives that one's number. */
+  async function run(name, from, faults) {
+    worker ??= new Worker(file, { workerData: { plan, progress }, resourceLimits });
+    let [watched, since, watch] = [Atomics.store(progress, 0, from), cpuSeconds()];
+    const excess = await new Promise((resolve) => {
+      watch = setInterval(() => {
+        const now = Atomics.load(progress, 0);
+        if (now !== watched) [watched, since] = [now, cpuSeconds()];
+        else if (cpuSeconds() - since > plan.seconds) resolve(`over ${plan.seconds} s`);
+      }, 50);
+      worker.removeAllListeners("message").removeAllListeners("error");
+      worker.on("message", (fault) => (fault ? faults.push(fault) : resolve())).on("error", resolve);
+      worker.postMessage({ name, from });
+    });
+    clearInterval(watch);
+    if (!excess) return undefined;
+    const index = Atomics.load(progress, 0);
+    faults.push(`input ${index} (${inputOf(PARSERS[name], plan, index).how}): ${excess}`);
+    await close();
+    return index;
+  }
+  return { run, close };
 }
 
 /**
@@ -42,7 +52,8 @@ export function fuzzEveryParser(plan) {
   const folder = scratch();
   const outfile = join(folder.path, "worker.mjs");
   const here = (path) => new URL(path, import.meta.url);
-  afterAll(() => folder[Symbol.dispose]());
+  const worker = cappedWorker(outfile, plan);
+  afterAll(() => worker.close().then(folder[Symbol.dispose]));
   beforeAll(() =>
     build({
       entryPoints: [fileURLToPath(here("worker.ts"))],
@@ -59,7 +70,7 @@ export function fuzzEveryParser(plan) {
   test.each(Object.keys(PARSERS))(`no input of up to ${plan.size >> 10} kB breaks the reading of %s`, async (name) => {
     const faults = [];
     for (let last = -1; last !== undefined && faults.length < MOST_FAULTS;)
-      last = await runFrom(outfile, name, plan, last + 1, faults);
+      last = await worker.run(name, last + 1, faults);
     expect(faults.slice(0, MOST_FAULTS).join("\n")).toBe("");
   });
 }

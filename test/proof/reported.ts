@@ -7,7 +7,7 @@ import { labelOf } from "../../src/gates/reports/report.js";
 import { PROJECTS, runnerEnv } from "../support/runners.js";
 import { scratch, writeFiles } from "../support/scratch.js";
 
-export const execute = ([program, ...args], cwd, env) =>
+const execute = ([program, ...args], cwd, env) =>
   new Promise((resolve) => {
     execFile(program, args, { cwd, env }, (error, stdout, stderr) =>
       resolve({ code: error?.code ?? 0, stdout, stderr }),

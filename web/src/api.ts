@@ -26,7 +26,7 @@ export const cache = new QueryClient({
   defaultOptions: { queries: { retry: false, networkMode: "always" }, mutations: { networkMode: "always" } },
 });
 
-export async function call<Name extends RouteName>(name: Name, input: Asked<Name>): Promise<Reply<Name>> {
+async function call<Name extends RouteName>(name: Name, input: Asked<Name>): Promise<Reply<Name>> {
   const [method, pattern] = ADDRESSES[name].split(" ") as [string, string];
   const fields = new Map(Object.entries(input).filter(([, value]) => value !== undefined));
   const path = pattern.replace(/:(\w+)/g, (_, key: string) => {

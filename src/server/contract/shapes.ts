@@ -22,7 +22,7 @@ export const cost = z
   })
   .describe("null is unknown, never 0. `unpriced` counts the calls that `usd` leaves out.");
 
-export const finding = z.object({
+const finding = z.object({
   id: text,
   gate: text,
   blocking: z.boolean(),
@@ -59,7 +59,7 @@ export const need = runLine.extend({
   limit: text.nullable(),
 });
 
-export const phase = z.object({
+const phase = z.object({
   key: text,
   name: text,
   lane: z.enum(["agent", "code", "person"]),
@@ -82,7 +82,7 @@ export const phase = z.object({
   cost,
 });
 
-export const ledgerEntry = z.object({
+const ledgerEntry = z.object({
   id: count,
   time,
   kind: z.enum(["status", "move", "decision"]),
