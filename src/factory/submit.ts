@@ -77,6 +77,12 @@ export interface PlanRequest {
   loaded?: LoadedConfig;
 }
 
+/** The providers of the roles that the workflow names, or else of all. */
+export function providersCalled({ config, workflow }: Definition): string[] {
+  const called = Object.entries(config.roles).filter(([name]) => workflow.roles?.includes(name) ?? true);
+  return providersInUse({ ...config, roles: Object.fromEntries(called) });
+}
+
 /** Finds everything that would stop a run halfway, before anything is started. */
 export async function plan(factory: Factory, repository: Repository, request: PlanRequest): Promise<Plan> {
   const { config, chosen } = request.loaded ?? (await configOf(factory, repository));
@@ -84,8 +90,7 @@ export async function plan(factory: Factory, repository: Repository, request: Pl
   const workflow = typeof request.workflow === "string" ? await findWorkflow(request.workflow, site) : request.workflow;
   if (request.rehearse) return (await import("./rehearsal/stage.js")).planRehearsal(repository, { config, workflow });
   if (workflow.checks && config.checks.length === 0) throw noChecks();
-  const called = Object.entries(config.roles).filter(([name]) => workflow.roles?.includes(name) ?? true);
-  const providers = request.agentless ? [] : providersInUse({ ...config, roles: Object.fromEntries(called) });
+  const providers = request.agentless ? [] : providersCalled({ config, workflow });
   const planned = { config, workflow, repository, providers };
   if (factory.fleet && request.queued) return { ...planned, notes: chosen };
   const equipment = await equip(factory, repository, config);

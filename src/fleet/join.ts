@@ -19,6 +19,9 @@ const LEASE_MS = 30_000;
 /** The driver reads these from the process itself, so nothing that jidoka starts needs them. */
 const OF_THE_DATABASE = /^(JIDOKA_DATABASE_URL|PGPASSWORD|PGPASSFILE)$/;
 
+export const withoutDatabase = (env: NodeJS.ProcessEnv): NodeJS.ProcessEnv =>
+  Object.fromEntries(Object.entries(env).filter(([name]) => !OF_THE_DATABASE.test(name)));
+
 /** Made on first use. A link appears whole or not at all, and never replaces another process's. */
 export function homeId(stateFolder: string): string {
   const file = join(stateFolder, "home-id");
@@ -44,7 +47,7 @@ export async function joinFleet(
   given: NodeJS.ProcessEnv,
 ): Promise<Fleet & AsyncDisposable> {
   const address = new DatabaseAddress(url);
-  const env = Object.fromEntries(Object.entries(given).filter(([name]) => !OF_THE_DATABASE.test(name)));
+  const env = withoutDatabase(given);
   const redactor = new Redactor([...secretsIn(given), ...address.secrets]);
   const [home, length] = [homeId(stateFolder), loadUserFile(env).value.serve?.lease ?? LEASE_MS];
   const ledger = await openPostgresLedger(address, { member: newMember() });

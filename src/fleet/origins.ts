@@ -17,15 +17,38 @@ export function remoteOf(typed: string | undefined): { url: string; name: string
   return { url: SCP_LIKE.test(typed) ? typed : parsed.href, name };
 }
 
+/** The key of a migrated checkout, until a home that has it turns up. */
+export const unclaimedKey = (commonDir: string): string => `unclaimed ${commonDir}`;
+
+/** Gives a migrated repository to the home with a checkout at its path, if that has the base of its latest run. */
+async function claim(ledger: Ledger, id: string, key: string, repository: Repository): Promise<boolean> {
+  const runs = ledger.selectFrom("runs").select("base").where("repository", "=", id);
+  const latest = await runs.orderBy("seq", "desc").limit(1).executeTakeFirst();
+  if (latest && !(await repository.find(latest.base))) return false;
+  await ledger.updateTable("origins").set({ key }).where("key", "=", unclaimedKey(repository.commonDir)).execute();
+  return true;
+}
+
 /**
  * The id under which the shared ledger knows a checkout. Checkouts of one remote are one repository, with one cap,
  * one merge queue and one set of waivers. `home` tells apart those that have no remote.
  */
 export async function identify(ledger: Ledger, home: string, repository: Repository): Promise<string> {
   const remote = remoteOf(repository.settings.get("remote.origin.url"));
-  const key = remote?.name ?? `${home} ${repository.commonDir}`;
-  const origin = ledger.selectFrom("origins").select(["repository", "shallow"]).where("key", "=", key);
-  const known = await origin.executeTakeFirst();
+  const [own, unclaimed] = [`${home} ${repository.commonDir}`, unclaimedKey(repository.commonDir)];
+  const rows = await ledger
+    .selectFrom("origins")
+    .selectAll()
+    .where("key", "in", [own, unclaimed, remote?.name ?? own])
+    .execute();
+  const under = (key: string) => rows.find((row) => row.key === key);
+  const migrated = !under(own) && under(unclaimed);
+  if (migrated && (await claim(ledger, migrated.repository, own, repository)))
+    return identify(ledger, home, repository);
+  // A second migrated checkout of a remote keeps the id that it had.
+  const key = remote && !under(own)?.url ? remote.name : own;
+  const origin = ledger.selectFrom("origins").select("repository").where("key", "=", key);
+  const known = under(key);
   const cut = remote ? "" : (readText(join(repository.commonDir, "shallow")) ?? "");
   const shallow = [...new Set(`${known?.shallow ?? ""}\n${cut}`.split("\n").filter(Boolean))].join("\n");
   if (known?.shallow === shallow) return known.repository;

@@ -35,7 +35,7 @@ export interface Found {
   stamp: string;
 }
 
-export const isLog = (path: string): boolean => /\.log$|(^|\/)prompt\.md$/.test(path);
+const isLog = (path: string): boolean => /\.log$|(^|\/)prompt\.md$/.test(path);
 
 /** The names in a folder. One that is missing, locked or a link has none. */
 export function namesIn(root: string, folder: string): string[] {
@@ -58,6 +58,9 @@ function* walk(root: string, folder: string, wanted: (path: string) => boolean, 
       yield { path, size: stats.size, stamp: `${stats.ino} ${stats.size} ${stats.ctimeMs}` };
   }
 }
+
+/** Where a backlog's adapters read and write. */
+export const attemptsIn = (root: string): string[] => namesIn(root, "").filter((name) => name.startsWith("attempt-"));
 
 export const logsIn = (root: string, phaseFolder: string): Found[] => [...walk(root, phaseFolder, isLog)];
 

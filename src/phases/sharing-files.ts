@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, renameSync } from "node:fs";
 import { join, relative } from "node:path";
 import { digestOf, partsOf, pruneFolder, restoreFiles, storedFiles, storeParts } from "../fleet/files.js";
-import { filesIn, type Found, logsIn, masked, namesIn, readPlain, TOO_LARGE } from "../fleet/run-folder.js";
+import { attemptsIn, filesIn, type Found, logsIn, masked, readPlain, TOO_LARGE } from "../fleet/run-folder.js";
 import { newId } from "../ledger/runs.js";
 import { remove } from "../system/files.js";
 import type { ConversationState } from "./conversation.js";
@@ -96,7 +96,7 @@ export function shareFiles(phase: Phase, finished: boolean): void {
     ...conversations.filter(({ run }) => run === row.run).map(({ folder }) => folder),
     ...(underWay ? [relative(execution.folder, join(phase.folder, "artifacts"))] : []),
     ...(effects.artifacts ? ["artifacts"] : []),
-    ...(execution.parts.options.adapters ? namesIn(execution.folder, "").filter((name) => /^attempt-/.test(name)) : []),
+    ...(execution.parts.options.adapters ? attemptsIn(execution.folder) : []),
   ]);
   attachFiles(execution, [...logsOf(phase), ...[...folders].flatMap((folder) => mirror(phase, folder))]);
 }

@@ -14,8 +14,10 @@ const HIDE = 'while [ "$1" != -- ]; do mount -t tmpfs none "$1" || exit; shift; 
  * A `testFactory` on a shared database, with machines beside it. Each machine has its own processes and home, and
  * sees neither the checkout nor any other home.
  */
-export function testFleet({ url = testDatabase(), ...options } = {}) {
-  const factory = testFactory({ ...options, env: { ...options.env, JIDOKA_DATABASE_URL: url } });
+export const testFleet = ({ url = testDatabase(), ...options } = {}) =>
+  withMachines(testFactory({ ...options, env: { ...options.env, JIDOKA_DATABASE_URL: url } }), url);
+
+export function withMachines(factory, url) {
   const machines = new Set();
   const leave = factory[Symbol.asyncDispose];
   mkdirSync(factory.state, { recursive: true });
