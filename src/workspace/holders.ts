@@ -1,19 +1,19 @@
 import { lstatSync, mkdtempSync, readdirSync, renameSync, rmdirSync } from "node:fs";
 import { join } from "node:path";
 import { readText, remove, writeAtomically } from "../system/files.js";
-import { staysInside } from "./checkout.js";
 import { ancestorsOf, type RawPath, under } from "./raw-path.js";
 import type { Slot } from "./slots.js";
 
-// A holder is a folder of the tree with dependencies below it, such as packages/api. When a command removes one in an
-// overlay and makes it again, the kernel marks it to hide what lies beneath. Node can neither read nor clear that mark.
+// A holder is a folder of the tree with dependencies below it: the top, or one such as packages/api. An overlay heeds
+// marks on the folders in a holder, which hide what lies beneath or bar the folder itself. The kernel sets one when a
+// folder is removed and made again, and outside an overlay any command can. Node can neither read nor clear them.
 
 const recordOf = (slot: Slot) => join(slot.folder, "holders.json");
 
-/** Differs for a folder that has been made again. Undefined if there is no folder. */
-function identityOf(root: string, path: RawPath): string | undefined {
-  const found = staysInside(root, path) ? lstatSync(under(root, path), { throwIfNoEntry: false }) : undefined;
-  return found?.isDirectory() ? `${path}:${found.ino}:${found.birthtimeMs || found.ctimeMs}` : undefined;
+/** Differs for a folder that has been made again. */
+function identityOf(root: string, path: RawPath): string {
+  const { ino, birthtimeMs, ctimeMs } = lstatSync(under(root, path));
+  return `${path}:${ino}:${birthtimeMs || ctimeMs}`;
 }
 
 function renew(root: string, path: RawPath): void {
@@ -25,21 +25,32 @@ function renew(root: string, path: RawPath): void {
   renameSync(fresh, under(root, path));
 }
 
-/** Without an overlay in between, a command can mark any folder. */
 export const forgetHolders = (slot: Slot): void => remove(recordOf(slot));
 
-/** Replaces each holder of `roots` that may be marked with a new folder of the same entries. True if any was. */
+/** Replaces each folder that may be marked with a new one of the same entries. True if there was any. */
 export function renewHolders(slot: Slot, roots: RawPath[]): boolean {
   const root = slot.checkout.path;
-  const holders = [...new Set(roots.flatMap((path) => [...ancestorsOf(path)]))];
+  const holders = new Set(roots.flatMap((path) => [...ancestorsOf(path)]));
   const last = readText(recordOf(slot)) || "[]";
   const known = new Set(JSON.parse(last) as string[]);
-  const suspects = holders.filter((path) => {
-    const identity = identityOf(root, path);
-    return identity !== undefined && !known.has(identity);
-  });
-  for (const path of suspects) renew(root, path);
-  const record = JSON.stringify(holders.flatMap((path) => identityOf(root, path) ?? []));
+  const clean: string[] = [];
+  let renewed = false;
+  const visit = (prefix: RawPath) => {
+    for (const entry of readdirSync(under(root, prefix), { withFileTypes: true, encoding: "latin1" })) {
+      if (!entry.isDirectory()) continue;
+      const path = prefix + entry.name;
+      // One that held nothing before could be renamed, which marks it too.
+      const identity = () => `${identityOf(root, path)}:${holders.has(path)}`;
+      if (!known.has(identity())) {
+        renew(root, path);
+        renewed = true;
+      }
+      clean.push(identity());
+      if (holders.has(path)) visit(`${path}/`);
+    }
+  };
+  visit("");
+  const record = JSON.stringify(clean.sort());
   if (record !== last) writeAtomically(recordOf(slot), record);
-  return suspects.length > 0;
+  return renewed;
 }

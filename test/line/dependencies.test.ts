@@ -78,6 +78,16 @@ test.each(AVAILABLE)("with %s, what an agent installs or removes lasts for its p
   expect(existsSync(join((await it.jidoka("open", result.run)).path, "packages/a/node_modules/inner"))).toBe(true);
 });
 
+test("a folder that setup has marked for the kernel's overlays is still there for the checks", async () => {
+  const mark = `/usr/bin/python3 -c "import os; os.setxattr('lib', 'user.overlay.redirect', b'/elsewhere')"`;
+  await using it = testFactory({
+    files: { ...FILES, "lib/value.txt": "start\n", "check.sh": "cat lib/value.txt" },
+    config: { setup: `mkdir node_modules; ${mark}` },
+  });
+  it.commit({ "value.txt": "changed\n" });
+  accepted(await it.jidoka("check"));
+});
+
 test.each([
   ["builds dist/", "mkdir dist; cat value* > dist/value.txt", "dist/value.txt"],
   [
