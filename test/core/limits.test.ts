@@ -85,6 +85,13 @@ describe("a check's reports", () => {
     await expect(parse(65)).rejects.toThrow(/more than 64 deep/);
   });
 
+  test("may not have a vast tag or record", async () => {
+    const tag = `<testsuite ${times(1001, (n) => `a${n}=""`).join(" ")}/>`;
+    await expect(reportParser(String)("standard", tag, "r.xml")).rejects.toThrow(/more than 1000 attributes/);
+    const lines = `{}\n{"path":["${"a".repeat(8 * MB)}"],"status":"passed"}\n{"finished":true}`;
+    expect(await reportParser(String)("lines", lines, "out")).toMatchObject({ tests: [], gaps: [expect.any(String)] });
+  });
+
   test("cannot multiply one long name past 128 MB", async () => {
     const xml = `<testsuite name="${"a".repeat(MB / 16)}">${"<testcase/>".repeat(2100)}</testsuite>`;
     await expect(reportParser(String)("standard", xml, "r.xml")).rejects.toThrow(/names and messages pass 128 MB/);

@@ -1,6 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { reportParser } from "../../src/gates/reports/read.js";
 import { adapterFlags, testBacklog } from "../backlog/support.js";
 import { AUTO_MERGE, deliveringFactory } from "../delivery/support.js";
 import { rehearse, workflow } from "../library/support.js";
@@ -30,6 +31,16 @@ test.each([
   const { run } = await factory.run();
   expect((await factory.text("logs", run)).stdout).toMatch(notice);
   expect((await factory.jidoka("show", run)).artifacts).toHaveLength(kept);
+});
+
+test.each([
+  ["standard", "<testsuite><testcase><failure>TEXT</failure></testcase></testsuite>"],
+  ["tap", "1..1\nnot ok 1\n  ---\n  TEXT\n  ...\n"],
+  ["go", "pkg\n=== RUN a\nTEXT\n--- FAIL: a (0s)\nFAIL"],
+  ["cargo", "crate\nlib\ntest a ... FAILED\nfailures:\n---- a stdout ----\nTEXT"],
+])("a %s report whose one failure nearly fills the limit is read", async (format, frame) => {
+  const { tests } = await reportParser(String)(format, frame.replace("TEXT", "x".repeat(120 << 20)), "report");
+  expect(tests.map(({ message }) => message.length)).toEqual([120 << 20]);
 });
 
 test("a copied file of over 64 kB is not read for secrets", async () => {

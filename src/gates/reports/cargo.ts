@@ -1,8 +1,8 @@
-import type { TestReport, TestResult } from "./report.js";
+import { DEEPEST_TEST, type TestReport, type TestResult } from "./report.js";
 
 /** A doctest is named for its line, which any edit above it moves. */
 const pathOf = (name: string): string[] =>
-  name.includes(" (line ") ? [name.replace(/ ?\(line \d+\)/, "")] : name.split("::");
+  name.includes(" (line ") ? [name.replace(/ ?\(line \d+\)/, "")] : name.split("::", DEEPEST_TEST + 1);
 
 /** Reads the package's folder, the target's name, and then the output of its test binary. */
 export function parseCargo(text: string, relative: (path: string) => string): TestReport {

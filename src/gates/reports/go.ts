@@ -1,4 +1,4 @@
-import type { TestReport, TestResult } from "./report.js";
+import { DEEPEST_TEST, type TestReport, type TestResult } from "./report.js";
 
 const STATUSES = { PASS: "passed", FAIL: "failed", SKIP: "skipped" } as const;
 
@@ -23,7 +23,7 @@ export function parseGo(text: string, relative: (path: string) => string): TestR
       logged = running.get(ended) ?? [];
       running.delete(ended);
       const status = STATUSES[verdict as keyof typeof STATUSES];
-      const test = { runner: "go", file, path: ended.split("/"), status };
+      const test = { runner: "go", file, path: ended.split("/", DEEPEST_TEST + 1), status };
       tests.push(test);
       // A panic is printed after the verdict.
       if (status === "failed") failures.push([test, logged]);
