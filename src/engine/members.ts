@@ -13,7 +13,7 @@ export interface Runner extends Pick<MemberRow, "id" | "home" | "name" | "versio
 
 export const DATABASE_NOW = sql<number>`(extract(epoch from clock_timestamp()) * 1000)::bigint`;
 
-const wordsIn = (json: string | null) => JSON.parse(json ?? "[]") as string[];
+export const wordsIn = (json: string | null) => JSON.parse(json ?? "[]") as string[];
 
 export const canDo = ({ offers }: Pick<Runner, "offers">, { needs }: { needs: string | null }): boolean =>
   wordsIn(needs).every((need) => offers.includes(need));

@@ -2,6 +2,7 @@ import type { Context } from "hono";
 import { streamSSE } from "hono/streaming";
 import { rest } from "../factory/duty.js";
 import { latestEventId } from "../factory/floor/activity.js";
+import { eventFeed } from "../ledger/event-feed.js";
 import { eventsAfter } from "../ledger/events.js";
 import { findRun } from "../ledger/runs.js";
 import { callerOf, type Site } from "./guards.js";
@@ -16,11 +17,12 @@ export async function streamEvents(site: Site, context: Context, asked: { after?
   const run = asked.run && (await findRun(ledger, asked.run)).id;
   const resumed = Number.parseInt(context.req.header("last-event-id") ?? "", 10);
   let last = resumed >= 0 ? resumed : (asked.after ?? (await latestEventId(ledger)));
+  const pageAfter = run ? (after: number) => eventsAfter(ledger, after, run) : eventFeed(ledger);
   context.header("X-Accel-Buffering", "no");
   return streamSSE(context, async (stream) => {
     await stream.writeSSE({ event: "ready", id: String(last), data: "{}", retry: RECONNECT_MS });
     for (let pulse = Date.now(); !stream.aborted && !site.signal.aborted;) {
-      const events = await eventsAfter(ledger, last, run);
+      const events = await pageAfter(last);
       for (const event of events) await stream.writeSSE({ id: String((last = event.id)), data: JSON.stringify(event) });
       if (Date.now() - pulse > PULSE_MS) {
         if (!(await callerOf(site, context))) return;

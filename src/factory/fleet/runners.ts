@@ -1,12 +1,24 @@
-import { canDo, runnersOf } from "../../engine/members.js";
+import { canDo, runnersOf, wordsIn } from "../../engine/members.js";
 import type { RunRow } from "../../ledger/runs.js";
 import type { Factory } from "../factory.js";
 import { HOLDS, queuePause } from "../queue.js";
+
+/** Each runner, and any other process that is executing a run, with the ids of its runs. By name. */
+export async function machinesOf({ ledger }: Factory) {
+  const members = await ledger.selectFrom("members").selectAll().orderBy("name").orderBy("joined_at").execute();
+  const running = await ledger.selectFrom("runs").select(["id", "owner"]).where("status", "=", "running").execute();
+  return members.flatMap(({ id, name, version, offers, capacity, draining, expires_at, lease }) => {
+    const runs = running.filter(({ owner }) => owner === id).map((run) => run.id);
+    const seenAt = expires_at - lease;
+    const runner =
+      offers === null ? null : { version, offers: wordsIn(offers), capacity, draining: draining === 1, seenAt };
+    return runner || runs.length > 0 ? { name, runner, runs } : [];
+  });
+}
 
 /** What will become of a run that has just been queued, in words for whoever queued it. */
 export async function prospectOf(factory: Factory, run: RunRow): Promise<string> {
   if (await queuePause(factory)) return HOLDS.paused;
   const able = (await runnersOf(factory.ledger)).some((runner) => !runner.draining && canDo(runner, run));
-  const needs = (JSON.parse(run.needs ?? "[]") as string[]).join(" ");
-  return able ? "A runner will run it." : `It needs ${needs}. ${HOLDS.runner}`;
+  return able ? "A runner will run it." : `It needs ${wordsIn(run.needs).join(" ")}. ${HOLDS.runner}`;
 }

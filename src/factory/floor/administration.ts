@@ -35,14 +35,20 @@ export async function providersOf({ ledger }: Factory) {
   });
 }
 
-/** This server, and every other process that owns a run now, such as a `jidoka run` in a terminal. */
+/** This server or the runners, and every other process that owns a run now, such as a `jidoka run` in a terminal. */
 export async function runnersOf(factory: Factory) {
   const owned = (await allRuns(factory.ledger).where("status", "=", "running").execute()).filter(hasLiveOwner);
+  if (factory.fleet) {
+    const lines = new Map((await linesOf(factory, owned)).map((line) => [line.run, line]));
+    const machines = await (await import("../fleet/runners.js")).machinesOf(factory);
+    return machines.map((each) => ({ ...each, server: false, runs: each.runs.flatMap((run) => lines.get(run) ?? []) }));
+  }
   const owners = new Set([thisProcess(), ...owned.flatMap(({ owner }) => owner ?? [])]);
   return Promise.all(
     [...owners].map(async (identity) => ({
       name: `${hostname()}, process ${pidOf(identity)}`,
       server: identity === thisProcess(),
+      runner: null,
       runs: await linesOf(
         factory,
         owned.filter(({ owner }) => owner === identity),
@@ -54,8 +60,8 @@ export async function runnersOf(factory: Factory) {
 export function settingsOf(factory: Factory) {
   const { parallel, perRepository } = serveSettings(factory);
   return {
-    parallel,
-    perRepository,
+    parallel: Number.isFinite(parallel) ? parallel : null,
+    perRepository: Number.isFinite(perRepository) ? perRepository : null,
     version: packageJson.version,
     home: factory.stateFolder,
     file: userConfigFile(factory.env),
@@ -63,11 +69,14 @@ export function settingsOf(factory: Factory) {
 }
 
 /** Keeps the file's comments and its other keys. A server reads it afresh, so the change holds at once. */
-export function saveLimits(factory: Factory, limits: { parallel: number; perRepository: number }): void {
+export function saveLimits(factory: Factory, limits: Record<"parallel" | "perRepository", number | null>): void {
   // This refuses a file that is already broken.
   const { file } = settingsOf(factory);
   const target = existsSync(file) ? realpathSync(file) : file;
   const document = parseDocument(readText(target) ?? "");
-  for (const [key, value] of Object.entries(limits)) document.setIn(["serve", key], value);
+  for (const [key, value] of Object.entries(limits)) {
+    if (value !== null) document.setIn(["serve", key], value);
+    else if (document.hasIn(["serve", key])) document.deleteIn(["serve", key]);
+  }
   writeAtomically(target, document.toString(), { mode: statSync(target, { throwIfNoEntry: false })?.mode });
 }

@@ -39,11 +39,13 @@ export async function runPage(factory: Factory, run: RunRow) {
   const { phases, wait, shown = null, base, commit, sandbox } = await detailsOf(factory, run);
   const costs = await costQuery(ledger).select("phase").where("run", "=", run.id).groupBy("phase").execute();
   const costByPhase = new Map(costs.map((row) => [row.phase, costOf(row)]));
+  const owner = ledger.selectFrom("members").select("name").where("id", "=", run.owner);
   return {
     ...(await needOf(factory, run, line as Line)),
     base,
     commit,
     sandbox,
+    runner: (factory.fleet && run.owner && (await owner.executeTakeFirst())?.name) || null,
     shown,
     waitsUntil: wait?.for === "time" ? wait.until : null,
     phases: phases.map((phase) => ({ ...phase, cost: costByPhase.get(phase.key) ?? NO_COST })),

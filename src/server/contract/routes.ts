@@ -230,12 +230,7 @@ const ADMINISTRATION = {
     ),
   ),
   liftPauses: post("/api/providers/retry", "Forget every provider's pause, as after a new login", {}, done),
-  runners: get(
-    "/api/runners",
-    "The processes that execute runs",
-    {},
-    list("runners", z.object({ name: text, server: z.boolean(), runs: z.array(shape.runLine) })),
-  ),
+  runners: get("/api/runners", "The processes that execute runs", {}, list("runners", shape.runner)),
   usage: get("/api/usage", "Cost, first-pass acceptance and catches", period, shape.usage),
   usageCsv: { ...get("/api/usage.csv", "One row for each run", period, text), mediaType: "text/csv" },
   people: get(

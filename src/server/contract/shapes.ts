@@ -96,6 +96,7 @@ export const runPage = need.extend({
   base: text,
   commit: text.nullable(),
   sandbox: text,
+  runner: text.nullable().describe("The machine that is executing it, on a shared database"),
   shown: text.nullable(),
   waitsUntil: time.nullable(),
   phases: z.array(phase),
@@ -226,4 +227,21 @@ export const usage = z.object({
   models: z.array(tally),
 });
 
-export const limits = { parallel: z.int().min(1).max(256), perRepository: z.int().min(1).max(256) };
+export const runner = z.object({
+  name: text,
+  server: z.boolean(),
+  runner: z
+    .object({ version: text, offers: z.array(text), capacity: count, draining: z.boolean(), seenAt: time })
+    .nullable()
+    .describe("Null for a process that is not a `jidoka runner`"),
+  runs: z.array(runLine),
+});
+
+const limit = z
+  .int()
+  .min(1)
+  .max(256)
+  .nullable()
+  .describe("Null for the default. On a shared database that is no limit");
+
+export const limits = { parallel: limit, perRepository: limit };

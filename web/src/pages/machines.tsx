@@ -1,4 +1,4 @@
-import { Cpu } from "lucide-react";
+import { Cpu, Server } from "lucide-react";
 import { useAction, useApi, useIsOwner } from "../api.js";
 import { count, dateOf, percent } from "../format.js";
 import { Do } from "../ui/ask.js";
@@ -72,22 +72,48 @@ export const ProvidersPage = () => (
 );
 
 export const RunnersPage = () => (
-  <Page title="Runners" lead="This server, and every other process that is executing a run now.">
+  <Page title="Runners" lead="Whatever takes runs from the queue, and every other process that is executing one now.">
     <Loaded query={useApi("runners", {})}>
-      {({ runners }) =>
-        runners.map(({ name, server, runs }) => (
-          <Section key={name} title={server ? "This server" : "Another process"} aside={name}>
-            {runs.length > 0 ? (
-              <RunRows lines={runs} />
-            ) : (
-              <p className="notice">Idle, and ready for the next run in the queue.</p>
-            )}
-          </Section>
-        ))
-      }
+      {({ runners }) => (
+        <>
+          {!runners.some(({ server, runner }) => server || runner) && (
+            <Empty icon={Server} title="No runner is at work">
+              Queued runs wait until a machine starts <code>jidoka runner</code>.
+            </Empty>
+          )}
+          {runners.map(({ name, server, runner, runs }, at) => (
+            <Section
+              key={at}
+              title={runner ? name : server ? "This server" : "Another process"}
+              aside={runner ? runner.draining && <Status status="waiting">Draining</Status> : name}
+            >
+              <div className="stack">
+                {runner && (
+                  <div className="card">
+                    <Facts
+                      facts={[
+                        ["Runs under way", `${runs.length} of ${runner.capacity}`],
+                        ["Offers", runner.offers.join(", ")],
+                        ["Version", runner.version],
+                        ["Last heartbeat", <When time={runner.seenAt} />],
+                      ]}
+                    />
+                  </div>
+                )}
+                {runs.length > 0 && <RunRows lines={runs} />}
+                {runs.length === 0 && !runner && (
+                  <p className="notice">Idle, and ready for the next run in the queue.</p>
+                )}
+              </div>
+            </Section>
+          ))}
+        </>
+      )}
     </Loaded>
   </Page>
 );
+
+const limitIn = (typed: string) => (typed ? Number(typed) : null);
 
 export function SettingsPage() {
   const save = useAction("saveSettings");
@@ -104,23 +130,37 @@ export function SettingsPage() {
                     action={save}
                     submit="Save"
                     onSubmit={(value) =>
-                      save.mutate({ parallel: Number(value("parallel")), perRepository: Number(value("each")) })
+                      save.mutate({ parallel: limitIn(value("parallel")), perRepository: limitIn(value("each")) })
                     }
                   >
                     <div className="halves">
                       <Field label="Runs at once">
-                        <input name="parallel" type="number" min={1} max={256} required defaultValue={parallel} />
+                        <input
+                          name="parallel"
+                          type="number"
+                          min={1}
+                          max={256}
+                          placeholder={parallel ? "" : "No limit"}
+                          defaultValue={parallel ?? ""}
+                        />
                       </Field>
                       <Field label="In one repository">
-                        <input name="each" type="number" min={1} max={256} required defaultValue={perRepository} />
+                        <input
+                          name="each"
+                          type="number"
+                          min={1}
+                          max={256}
+                          placeholder={perRepository ? "" : "No limit"}
+                          defaultValue={perRepository ?? ""}
+                        />
                       </Field>
                     </div>
                   </Form>
                 ) : (
                   <Facts
                     facts={[
-                      ["Runs at once", parallel],
-                      ["In one repository", perRepository],
+                      ["Runs at once", parallel ?? "No limit"],
+                      ["In one repository", perRepository ?? "No limit"],
                     ]}
                   />
                 )}

@@ -71,6 +71,11 @@ function Shown({ run }: { run: Run }) {
           <span role="status" aria-label="Run status">
             <Status status={run.status} />
           </span>
+          {run.runner && (
+            <span>
+              on <Link to="/runners">{run.runner}</Link>
+            </span>
+          )}
           <span>{run.workflow}</span>
           <Money cost={run.cost} />
           {run.cost.tokens !== null && <span>{compact(run.cost.tokens)} tokens</span>}
