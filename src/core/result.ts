@@ -41,6 +41,8 @@ export interface Stop {
   missing?: string[];
   branch?: string;
   wait?: Wait;
+  /** When a wait's end was worked out, in case the clock is set back before it is stored. */
+  parkedAt?: number;
   /** What the workflow concluded with, for a person to read: an answer, a report or a plan. */
   shown?: string;
   limit?: Limit;

@@ -22,7 +22,7 @@ export interface StepState {
 }
 
 const parked = (cause: string, until: number) =>
-  new Halt({ status: "waiting", reason: cause, wait: { for: "time", until, cause } });
+  new Halt({ status: "waiting", reason: cause, wait: { for: "time", until, cause }, parkedAt: Date.now() });
 
 /** Ends the execution until the next poll, so that the wait holds no process and no slot. */
 export async function park<S>(phase: Phase<S & StepState>, cause: string, atMost = Infinity): Promise<never> {

@@ -117,6 +117,7 @@ export class Journal {
       missing: JSON.stringify(missing),
       shown: shown ? JSON.stringify(shown) : null,
       wake_at: wait?.for === "time" ? wait.until : null,
+      updated_at: stop.parkedAt,
       stopped_by: stop.cause ?? limit ?? null,
       error: error ? JSON.stringify(error) : null,
     };

@@ -79,9 +79,10 @@ export async function transition(
   { to, actor, reason, changes }: Transition,
 ): Promise<RunEvent | undefined> {
   const cleared = { owner: null, wait: null, wake_at: null, error: null, stopped_by: null, ticket: null };
+  const updated_at = Math.max(Date.now(), changes?.updated_at ?? 0);
   const { numUpdatedRows } = await ledger
     .updateTable("runs")
-    .set({ ...cleared, ...changes, status: to, reason, epoch: run.epoch + 1, updated_at: Date.now() })
+    .set({ ...cleared, ...changes, status: to, reason, epoch: run.epoch + 1, updated_at })
     .where("id", "=", run.id)
     .where("epoch", "=", run.epoch)
     .executeTakeFirstOrThrow();
