@@ -1,5 +1,6 @@
 // Times every command, the library and every API route, on a small input and on one ten times as large.
 // usage: npm run bench:wide -- [PART...] [--only REGEX] [--runs N] [--sizes A,B] [--repo DIR --setup COMMAND --check COMMAND]
+// With --postgres URL, each home is migrated to a new database on that server first. No runner is started.
 // Parts: files, diff, ledger, queue and parallel; with --repo, also real and dependencies. By default, all.
 import { execFileSync } from "node:child_process";
 import { cpus, loadavg } from "node:os";
@@ -11,7 +12,7 @@ import { PARTS, realPart } from "./wide/parts.mjs";
 import { ROUTES } from "./wide/routes.mjs";
 import { BIN, cpuOf, Site } from "./wide/site.mjs";
 
-const names = ["only", "runs", "sizes", "repo", "setup", "check"];
+const names = ["only", "runs", "sizes", "repo", "setup", "check", "postgres"];
 const options = Object.fromEntries(names.map((name) => [name, { type: "string" }]));
 const { values: flags, positionals } = parseArgs({ options, allowPositionals: true });
 const real = flags.repo && { ...flags, repo: resolve(flags.repo) };
@@ -48,6 +49,10 @@ async function runPart(name) {
   for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => tidy().then(() => process.exit(1)));
   try {
     for (const size of sizes) sites.push(await open(size));
+    for (const site of flags.postgres ? sites : []) {
+      const [began, { rows }] = [performance.now(), await site.moveToPostgres(flags.postgres)];
+      console.log(`migrate, ${rows.runs} runs and ${rows.events} events: ${(performance.now() - began).toFixed(0)} ms`);
+    }
     console.log(
       `\n${`${name}: ms of wall (and CPU) time`.padEnd(52)}${sizes.map((size) => `${size}`.padStart(16)).join("")}`,
     );

@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
+import pg from "pg";
 
 export const BIN = fileURLToPath(new URL("../../dist/bin.js", import.meta.url));
 
@@ -54,6 +55,7 @@ export class Site {
     JIDOKA_HOME: this.state,
   };
   #server;
+  #drop;
 
   /** `from` is a repository to clone, and `edit` is shell text for the builder. */
   constructor({ from, files = {}, config = {}, edit = ":" }) {
@@ -90,6 +92,17 @@ export class Site {
     return JSON.parse(out);
   }
 
+  /** Migrates the home to a new database beside the one named. */
+  async moveToPostgres(url) {
+    const [client, name] = [new pg.Client(url), `bench_${Date.now()}`];
+    await client.connect();
+    await client.query(`create database ${name}`);
+    this.#drop = () => client.query(`drop database ${name} with (force)`).finally(() => client.end());
+    await this.stopServer();
+    this.env.JIDOKA_DATABASE_URL = url.replace(/\/\w*(?=\?|$)/, `/${name}`);
+    return this.jidoka("migrate");
+  }
+
   /** The running server: `{ pid, origin, cookie }`. */
   server() {
     return (this.#server ??= (async () => {
@@ -124,6 +137,7 @@ export class Site {
 
   async remove() {
     await this.stopServer();
+    await this.#drop?.();
     rmSync(this.root, { recursive: true, force: true, maxRetries: 5 });
   }
 }

@@ -4,6 +4,8 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { ROUTES } from "../../src/server/contract/routes.js";
 import { testFactory, until } from "../support/factory.js";
+import { withMachines } from "../support/fleet.js";
+import { psql } from "../support/postgres.js";
 import { writeFiles } from "../support/scratch.js";
 import { client, signIn, startServer, untilRun } from "./support.js";
 
@@ -25,6 +27,9 @@ beforeAll(async () => {
         *) echo '{"status":"fail","summary":"Which colour?","changedFiles":[]}';; esac`,
     },
   });
+  const url = factory.env.JIDOKA_DATABASE_URL;
+  // On Postgres a server executes nothing.
+  if (url) await withMachines(factory, url).runner("one");
   server = await startServer(factory);
   ({ api, cookie } = await signIn(server));
   [repository] = (await api.import({ paths: [factory.repo] })).repositories;
@@ -97,7 +102,10 @@ describe("the door", () => {
     );
     const { token } = await invited("Once", "owner");
     expect((await client(server.url).join({ token, password: `${PASSWORD}!` })).http).toBe(401);
-    const ledger = readFileSync(join(factory.state, "ledger.db"), "latin1");
+    const url = factory.env.JIDOKA_DATABASE_URL;
+    const ledger = url
+      ? psql(url, "select schema_to_xml('jidoka', true, false, '')")
+      : readFileSync(join(factory.state, "ledger.db"), "latin1");
     for (const secret of [token, PASSWORD, cookie.split("=")[1]]) expect(ledger.includes(secret)).toBe(false);
   });
 
