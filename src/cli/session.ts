@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { resolve } from "node:path";
+import { withoutDatabase } from "../config/folders.js";
 import { explain, JidokaError } from "../core/errors.js";
 import { Redactor } from "../core/redact.js";
 import { secretsIn } from "../core/secret-values.js";
@@ -32,6 +33,15 @@ export class Session {
   ) {
     this.cwd = resolve(folder);
     setMaxListeners(0, this.signal);
+    // So that nothing inherits it which is started without an environment of its own, as by a workflow.
+    delete process.env.JIDOKA_DATABASE_URL;
+  }
+
+  /** For what only pretends, and so has no place in a shared database. Call it before anything is opened. */
+  keepToThisMachine(): boolean {
+    const shared = Boolean(this.env.JIDOKA_DATABASE_URL);
+    Object.assign(this.env, withoutDatabase(this.env));
+    return shared;
   }
 
   factory(): Promise<Factory> {
@@ -44,7 +54,9 @@ export class Session {
 
   async #openFactory(): Promise<Factory> {
     const factory = await (await import("../factory/factory.js")).openFactory(this.env);
-    if (factory.fleet) (await import("../fleet/clock.js")).keepDatabaseTime(factory.fleet.lease);
+    if (!factory.fleet) return factory;
+    (await import("../fleet/clock.js")).keepDatabaseTime(factory.fleet.lease);
+    factory.fleet.visited = this.cwd;
     return factory;
   }
 

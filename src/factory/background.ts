@@ -3,9 +3,9 @@ import { once } from "node:events";
 import { closeSync, openSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { readText, writeAtomically } from "../system/files.js";
-import { isHeld } from "../system/lock.js";
 import { packageFile } from "../system/package.js";
 import type { Factory } from "./factory.js";
+import { isLocked } from "./locks.js";
 
 const LOG_LIMIT = 8 << 20;
 const SWEEP_MS = { least: 10 * 60_000, most: 6 * 3_600_000 };
@@ -28,16 +28,14 @@ async function startApart(factory: Factory, args: string[]): Promise<void> {
   await once(child, "spawn");
 }
 
-const SERVERS = ["standing", "on-demand"] as const;
+export const [STANDING_LOCK, ON_DEMAND_LOCK] = ["standing-server", "on-demand-server"];
 
-export const serverLock = ({ stateFolder }: Factory, kind: (typeof SERVERS)[number]): string =>
-  join(stateFolder, `locks/${kind}-server`);
-
-export const serverRuns = (factory: Factory): boolean => SERVERS.some((kind) => isHeld(serverLock(factory, kind)));
+export const serverRuns = async (factory: Factory): Promise<boolean> =>
+  (await isLocked(factory, STANDING_LOCK)) || isLocked(factory, ON_DEMAND_LOCK);
 
 /** Sees to it that queued runs have a server. True if one had to be started. */
 export async function ensureServer(factory: Factory): Promise<boolean> {
-  if (serverRuns(factory)) return false;
+  if (await serverRuns(factory)) return false;
   await startApart(factory, ["serve", "--until-idle"]);
   return true;
 }

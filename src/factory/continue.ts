@@ -4,10 +4,11 @@ import { UNFINISHED } from "../core/result.js";
 import { busy, claim, hasLiveOwner } from "../engine/ownership.js";
 import { getRun, getWork, type RunRow, transition } from "../ledger/runs.js";
 import { getDocument } from "../ledger/store.js";
-import { Repository } from "../workspace/repository.js";
+import type { Repository } from "../workspace/repository.js";
 import { definitionOf, optionsOf } from "./execute.js";
 import type { Factory } from "./factory.js";
 import { progressOf } from "./progress-of.js";
+import { identityIn, repositoryOf } from "./repositories.js";
 import { type Order, plan, type Plan, type Source } from "./submit.js";
 
 /** The repository's latest run that a resume can take further. */
@@ -31,7 +32,11 @@ export async function takeOver({ ledger }: Factory, run: RunRow): Promise<RunRow
 }
 
 /** What it takes to run a work again from the start, with the checkout's config and commit as they are now. */
-export async function planRetry(factory: Factory, run: RunRow, base?: string): Promise<{ plan: Plan; order: Order }> {
+export async function planRetry(
+  factory: Factory,
+  run: RunRow,
+  { base, queued }: { base?: string; queued?: boolean },
+): Promise<{ plan: Plan; order: Order }> {
   if (hasLiveOwner(run)) throw busy(run);
   const { allow, rehearse, judgeOnly, thread, commands, protect, adapters, start } = optionsOf(run);
   if (judgeOnly)
@@ -39,11 +44,15 @@ export async function planRetry(factory: Factory, run: RunRow, base?: string): P
       message: `Run ${run.id} only checked a commit.`,
       next: "Run jidoka check again.",
     });
-  const repository = await Repository.open(run.checkout, factory.env);
+  const repository = await repositoryOf(factory, run);
+  const again =
+    factory.fleet &&
+    repository.standIn &&
+    (await (await import("./fleet/again.js")).retryIn(factory, factory.fleet, repository, run, base));
   const work = await getWork(factory.ledger, run.work);
   const merge = run.workflow === "combine" || run.workflow === "resolve";
   // A backlog's workflow needs no check of the repository's, or is not one that can be named.
-  const workflow = commands ? (await definitionOf(factory, run)).workflow : run.workflow;
+  const workflow = commands ? (await definitionOf(factory, run)).workflow : (again?.stored ?? run.workflow);
   const options = {
     allow,
     rehearse,
@@ -53,26 +62,30 @@ export async function planRetry(factory: Factory, run: RunRow, base?: string): P
     adapters,
     // A merge is tried again from the same commits.
     start: merge ? start : undefined,
-    base: await repository.resolve(base ?? optionsOf(run).baseRef ?? run.base),
-    actor: await repository.identity(),
+    ...(again?.options ?? { base: await repository.resolve(base ?? optionsOf(run).baseRef ?? run.base) }),
+    actor: await identityIn(factory, repository),
   };
   const order = {
+    queued,
     work: work.id,
     title: work.title,
     source: JSON.parse(work.source) as Source,
     options: { ...options, baseRef: base ?? optionsOf(run).baseRef },
   };
   return {
-    plan: await plan(factory, repository, { workflow, rehearse }),
+    plan: await plan(factory, repository, { workflow, rehearse, queued, loaded: again?.loaded }),
     order: { ...order, task: await getDocument(factory.ledger, work.task) },
   };
 }
 
 /** The run's latest candidate, once the files of an agent whose process died are saved. */
 async function latestCommit(factory: Factory, run: RunRow): Promise<string | null> {
-  const repository = await Repository.open(run.checkout, factory.env).catch(() => undefined);
+  const { fleet } = factory;
+  const repository = fleet && !run.home ? undefined : await repositoryOf(factory, run).catch(() => undefined);
   const commit = repository && (await progressOf(factory, repository, run)).head.commit;
-  return commit && commit !== run.base ? commit : run.head;
+  if (!commit || commit === run.base) return run.head;
+  if (fleet) await (await import("../fleet/objects.js")).publish(fleet, repository, [commit], [run.base]);
+  return commit;
 }
 
 /** Cancels a run, and waits until its owner, if it has one, has stopped. Its work so far stays saved. */

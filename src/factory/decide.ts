@@ -1,4 +1,3 @@
-import { userInfo } from "node:os";
 import { JidokaError } from "../core/errors.js";
 import type { Finding } from "../core/findings.js";
 import type { Wait } from "../core/result.js";
@@ -13,12 +12,16 @@ import type { Ledger } from "../ledger/tables.js";
 import type { Outcome } from "../phases/phase.js";
 import { Repository } from "../workspace/repository.js";
 import type { Factory } from "./factory.js";
+import { repositoryOf, whoIsHere } from "./repositories.js";
 
-/** The name that a decision about a run carries: the git identity in its checkout, or else the login. */
-export const actorFor = ({ env }: Factory, { checkout }: RunRow): Promise<string> =>
-  Repository.open(checkout, env)
-    .then((repository) => repository.identity())
-    .catch(() => userInfo().username);
+/** The name that a decision about a run carries: the git identity in its checkout, or else of whoever is here. */
+export async function actorFor(factory: Factory, run: RunRow): Promise<string> {
+  const { env, fleet } = factory;
+  const checkout = fleet
+    ? await (await import("./fleet/checkouts.js")).checkoutOf(fleet, run)
+    : await Repository.open(run.checkout, env).catch(() => undefined);
+  return (await checkout?.identity().catch(() => undefined)) ?? whoIsHere(factory);
+}
 
 /** A running server goes on with a run whose time has come. */
 export const wake = (ledger: Ledger, run: RunRow) =>
@@ -129,7 +132,14 @@ export function findFinding(run: RunRow, prefix: string): Finding {
 
 /** A branch with one empty commit on top of a checked one, carrying its waivers to wherever it is pushed. */
 export async function branchWithWaivers(factory: Factory, run: RunRow): Promise<string> {
-  const repository = await Repository.open(run.checkout, factory.env);
+  const repository = await repositoryOf(factory, run);
+  if (repository.standIn) {
+    throw new JidokaError("no_repository", {
+      message: "The branch that carries a checked commit's waivers is made in a checkout, and there is none here.",
+      kept: "The waiver is recorded.",
+      next: "Type the same command in a checkout of that repository.",
+    });
+  }
   const { commit: parent, tree } = await repository.resolve(run.head ?? run.base);
   const { waived } = applyWaivers(JSON.parse(run.findings) as Finding[], await waiversFor(factory.ledger, run));
   const reasons = waived.map(({ message, reason }) => `- ${message}: ${reason}`).join("\n");

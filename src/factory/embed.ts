@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Decider, EmbeddedFactory, FactoryOptions, RunHandle, Submission } from "../api/embedding.js";
+import { withoutDatabase } from "../config/folders.js";
 import { JidokaError } from "../core/errors.js";
 import type { Result } from "../core/result.js";
 import { WAIVER_CLASSES } from "../core/waivers.js";
@@ -34,10 +35,13 @@ class Embedded implements EmbeddedFactory {
   /** Calls that must end before the ledger is closed. */
   readonly #calls = new Set<Promise<unknown>>();
   #closed: Promise<void> | undefined;
+  #apart: Promise<EmbeddedFactory> | undefined;
 
   constructor(
     private readonly factory: Factory,
     private readonly repository: Repository,
+    /** Opens the home for rehearsals, which stay out of a shared database. */
+    private readonly openApart: () => Promise<EmbeddedFactory>,
   ) {
     setMaxListeners(0, this.#closing.signal);
   }
@@ -48,6 +52,7 @@ class Embedded implements EmbeddedFactory {
     const { factory, repository } = this;
     return this.#call(async () => {
       checkTask(task);
+      if (rehearse && factory.fleet) return (await (this.#apart ??= this.openApart())).submit(submission);
       const [base, actor] = await Promise.all([repository.resolve(baseRef), repository.identity()]);
       const planned = await plan(factory, repository, { workflow, rehearse });
       const order = { task, source: { kind: "program" }, options: { base, baseRef, actor, allow, rehearse } };
@@ -63,6 +68,10 @@ class Embedded implements EmbeddedFactory {
     this.#closing.abort();
     return (this.#closed ??= (async () => {
       while (this.#calls.size > 0) await Promise.allSettled(this.#calls);
+      await this.#apart?.then(
+        (apart) => apart.close(),
+        () => {},
+      );
       await this.factory[Symbol.asyncDispose]();
     })());
   }
@@ -162,7 +171,9 @@ class Embedded implements EmbeddedFactory {
 export async function embed({ cwd = ".", env = process.env }: FactoryOptions): Promise<EmbeddedFactory> {
   const factory = await openFactory({ ...env });
   try {
-    return new Embedded(factory, await visitCheckout(factory, resolve(cwd)));
+    if (factory.fleet) factory.fleet.visited = resolve(cwd);
+    const openApart = () => embed({ cwd, env: { ...env, ...withoutDatabase(env) } });
+    return new Embedded(factory, await visitCheckout(factory, resolve(cwd)), openApart);
   } catch (error) {
     await factory[Symbol.asyncDispose]();
     throw error;

@@ -1,4 +1,5 @@
 import { existsSync, statSync } from "node:fs";
+import { hostname } from "node:os";
 import { isAbsolute, join, normalize } from "node:path";
 import { pick } from "../core/json.js";
 import type { Config } from "../config/config.js";
@@ -18,6 +19,8 @@ export interface Equipment {
   repository: Repository;
   sandbox: Sandbox;
   provider(name: string): Promise<Provider>;
+  /** Set if the config was read in another copy of the repository. It leads the config's paths into this one. */
+  moved?(config: Config): Config;
 }
 
 /** A larger `copy` file is data, and is not searched for secrets. */
@@ -29,28 +32,46 @@ const sandboxes = new WeakMap<Factory, Memo<Sandbox>>();
 function sandboxFor(factory: Factory, repository: Repository, { sandbox }: Config): Promise<Sandbox> {
   const known = sandboxes.get(factory) ?? new Memo<Sandbox>(64);
   sandboxes.set(factory, known);
-  const host = { env: factory.env, stateFolder: factory.stateFolder, hide: [repository.root, repository.commonDir] };
+  const host = {
+    env: factory.env,
+    stateFolder: factory.stateFolder,
+    hide: [...new Set([repository.root, repository.commonDir, repository.copies])],
+  };
   return known.get(JSON.stringify([sandbox, host.hide]), () => openSandbox(sandbox, { ...host, eager: true }));
 }
 
 /** `copy` files must be there, and whatever secrets they hold are kept out of logs. */
-function admitCopies({ redactor }: Factory, { root }: Repository, { copy }: Config): void {
+function admitCopies({ redactor }: Factory, { copies: root, standIn }: Repository, { copy }: Config): void {
   for (const path of copy) {
     const inside = !isAbsolute(path) && !/^(\.\.?|\.git)(\/|$)/.test(normalize(path));
     if (!inside || !existsSync(join(root, path))) {
       const message = `The config lists ${path} under copy, and ${root} has no such file.`;
-      throw new JidokaError("bad_config", { message, next: "Make the file, or take it off the list." });
+      const supply = `Such files never go through the database. Put it there on ${hostname()}, and resume the run.`;
+      throw new JidokaError("bad_config", {
+        message,
+        next: standIn ? supply : "Make the file, or take it off the list.",
+      });
     }
     const stats = statSync(join(root, path));
     if (stats.isFile() && stats.size <= LARGEST_SETTINGS) redactor.add(secretsInFile(readText(join(root, path)) ?? ""));
   }
 }
 
-export async function equip(factory: Factory, repository: Repository, config: Config): Promise<Equipment> {
+/** `checkout` is where the config was read. */
+export async function equip(
+  factory: Factory,
+  repository: Repository,
+  stored: Config,
+  checkout = repository.checkout,
+): Promise<Equipment> {
+  const elsewhere = factory.fleet && checkout !== repository.root && (await import("../fleet/stand-in.js"));
+  const files = elsewhere ? await elsewhere.programsFolder(repository, stored, checkout) : repository.root;
+  const moved = elsewhere ? (given: Config) => elsewhere.movedConfig(given, checkout, files) : undefined;
+  const config = moved?.(stored) ?? stored;
   admitCopies(factory, repository, config);
   const { env, stateFolder, redactor } = factory;
   redactor.add(Object.values(config.providers).flatMap((each) => secretsPassedOn(pick(env, each.env))));
-  const host = { env, stateFolder, redactor, repository: repository.root };
+  const host = { env, stateFolder, redactor, repository: files };
   const providers = new Memo<Provider>(Infinity);
   const provider = (name: string) =>
     providers.get(name, async () => {
@@ -58,7 +79,7 @@ export async function equip(factory: Factory, repository: Repository, config: Co
       if (settings) return openProvider(name, settings, { ...host, models: modelsOn(name, config) });
       throw new JidokaError("bad_config", { message: `There is no provider "${name}".` });
     });
-  return { repository, provider, sandbox: await sandboxFor(factory, repository, config) };
+  return { repository, provider, moved, sandbox: await sandboxFor(factory, repository, config) };
 }
 
 /** The providers that the roster would call, first choices before fallbacks. */

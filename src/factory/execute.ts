@@ -54,12 +54,14 @@ async function pass(
   const { ledger, stateFolder, redactor, fleet } = factory;
   const { signal, ask } = attendance;
   const { config: stored, workflow } = await definitionOf(factory, run);
-  const config = withTaskGates(stored, optionsOf(run));
+  const gated = withTaskGates(stored, optionsOf(run));
   const repository = attendance.equipment?.repository ?? (await repositoryOf(factory, run));
   const staged = optionsOf(run).rehearse
     ? (await import("./rehearsal/stage.js")).stage(repository, runFolder(stateFolder, run.id), attendance.script)
     : undefined;
-  const equipment = staged ?? attendance.equipment ?? (await equip(factory, repository, config));
+  const equipment: Equipment =
+    staged ?? attendance.equipment ?? (await equip(factory, repository, gated, run.checkout));
+  const config = equipment.moved?.(gated) ?? gated;
   const workspaces = new Workspaces({
     ...equipment,
     stateFolder,
@@ -72,7 +74,7 @@ async function pass(
   const about = { run, title: run.title, task: await getDocument(ledger, run.task), options: optionsOf(run), config };
   const parts = { ...about, ...equipment, stateFolder, ledger, fleet, journal, workspaces, redactor, signal, ask };
   const openWork = async (work: NewWork) =>
-    (await import("./delivery/deployments.js")).openWork(factory, repository, config, work);
+    (await import("./delivery/deployments.js")).openWork(factory, repository, gated, work);
   const phases = await phasesOf(ledger, run.id);
   if (fleet) await (await import("./fleet/moving.js")).settleIn(fleet, run, journal, phases, equipment);
   const execution = new Execution({ ...parts, ...staged, openWork }, phases);

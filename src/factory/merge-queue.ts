@@ -1,5 +1,5 @@
 import { UNFINISHED } from "../core/result.js";
-import { type Entry, isOpen, isShip } from "../delivery/queue/entries.js";
+import { branchIn, type Entry, isOpen, isShip } from "../delivery/queue/entries.js";
 import type { Factory } from "./factory.js";
 
 /** One accepted change in the merge queue of one branch. */
@@ -45,7 +45,7 @@ export async function listMergeQueue({ ledger }: Pick<Factory, "ledger">, filter
     run: row.run,
     title: row.title,
     repository: row.repository,
-    target: row.target,
+    target: branchIn(row.target),
     state: row.state,
     reason: row.reason,
     trial: row.trial,

@@ -16,6 +16,7 @@ import { equip } from "./equipment.js";
 import { definitionOf, optionsOf } from "./execute.js";
 import type { Factory } from "./factory.js";
 import { progressOf } from "./progress-of.js";
+import { repositoryOf } from "./repositories.js";
 
 export interface Opened {
   path: string;
@@ -38,7 +39,7 @@ export async function openRun(
   if (optionsOf(run).rehearse) {
     throw new JidokaError("nothing_to_open", { message: `Run ${run.id} was a rehearsal, and kept no files.` });
   }
-  const repository = await Repository.open(run.checkout, env);
+  const repository = await repositoryOf(factory, run);
   const { head } = await progressOf(factory, repository, run);
   const path = join(stateFolder, "opened", `${run.id}-${head.commit.slice(0, 8)}`);
   const opened: Opened = { path, commit: head.commit };
@@ -47,7 +48,7 @@ export async function openRun(
   if (existsSync(path) && existsSync(recordOf(path))) return opened;
 
   const { config } = await definitionOf(factory, run);
-  const equipment = await equip(factory, repository, config);
+  const equipment = await equip(factory, repository, config, run.checkout);
   const workspaces = new Workspaces({
     ...factory,
     ...equipment,
@@ -91,12 +92,13 @@ async function filesOf({ stateFolder }: Factory, worktree: Repository): Promise<
 
 /** What `--from` names: a commit, as the folder `cwd` sees it, or else the top of a worktree. */
 export async function editsFrom(factory: Factory, run: RunRow, cwd: string, from: string): Promise<Snapshot> {
+  const own = await repositoryOf(factory, run);
   const ofRun = (folder: string) =>
     Repository.open(folder, factory.env).then(
-      (repository) => (repository.id === run.repository ? repository : undefined),
+      (repository) => (repository.localId === own.localId ? repository : undefined),
       () => undefined,
     );
-  const here = (await ofRun(cwd)) ?? (await Repository.open(run.checkout, factory.env));
+  const here = (await ofRun(cwd)) ?? own;
   const worktree = (await here.find(from)) ? undefined : await ofRun(resolve(cwd, from));
   const isTop = worktree && worktree.root === realpathSync(resolve(cwd, from));
   return isTop ? filesOf(factory, worktree) : here.resolve(from);

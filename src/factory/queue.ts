@@ -1,12 +1,11 @@
 import { loadUserFile } from "../config/load.js";
-import { inBatches } from "../core/groups.js";
 import { UNFINISHED } from "../core/result.js";
 import { embeddedEngine } from "../engine/embedded.js";
 import type { Engine, Hold, Limits, Standing } from "../engine/engine.js";
 import { hasLiveOwner } from "../engine/ownership.js";
 import type { RunRow } from "../ledger/runs.js";
 import { getFact, setFact } from "../ledger/store.js";
-import { Repository } from "../workspace/repository.js";
+import { acceptedChanges, awaitingReview } from "./awaiting-review.js";
 import type { Factory } from "./factory.js";
 
 const DEFAULTS = {
@@ -41,28 +40,6 @@ export const queuePause = async ({ ledger }: Factory): Promise<QueuePause | null
 
 export const setQueuePause = ({ ledger }: Factory, pause: QueuePause | null): Promise<void> =>
   setFact(ledger, "queue pause", pause);
-
-const acceptedChanges = ({ ledger }: Factory) =>
-  ledger.selectFrom("runs").where("status", "=", "accepted").where("branch", "is not", null);
-
-/** The accepted runs whose branch is still there, and is not merged into what its checkout has checked out. */
-export async function awaitingReview(factory: Factory): Promise<string[]> {
-  const awaiting: string[] = [];
-  for (const { checkout } of await acceptedChanges(factory).select("checkout").distinct().execute()) {
-    const list = ["for-each-ref", "--format=%(refname:lstrip=2)", "--no-merged=HEAD", "refs/heads/jidoka/"];
-    // A checkout that has gone has nothing left to review.
-    const names = await Repository.open(checkout, factory.env)
-      .then(({ git }) => git.text(list))
-      .catch(() => "");
-    const open = new Set(names.split("\n"));
-    const own = acceptedChanges(factory).select(["id", "branch", "seq"]).where("checkout", "=", checkout);
-    for (const branches of inBatches([...open])) {
-      const newestFirst = (await own.where("branch", "in", branches).execute()).sort((a, b) => b.seq - a.seq);
-      awaiting.push(...newestFirst.filter(({ branch }) => open.delete(branch ?? "")).map(({ id }) => id));
-    }
-  }
-  return awaiting;
-}
 
 const reviewCounts = new WeakMap<Factory, { key: string; count: number }>();
 

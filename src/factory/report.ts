@@ -1,11 +1,12 @@
 import { needsPerson, type Result, UNFINISHED } from "../core/result.js";
 import { pausesOn, windowsOf } from "../dispatch/quota-store.js";
 import type { RunRow } from "../ledger/runs.js";
+import { awaitingReview } from "./awaiting-review.js";
 import { serverRuns } from "./background.js";
 import { breakdown } from "./cost.js";
 import type { Factory } from "./factory.js";
 import { GATES_ON_TARGET } from "./judging-workflows.js";
-import { awaitingReview, queuePause, standingsOf } from "./queue.js";
+import { queuePause, standingsOf } from "./queue.js";
 import { resultsOf } from "./results.js";
 import { failedSchedules } from "./schedules.js";
 
@@ -30,7 +31,7 @@ export async function queueOf(factory: Factory) {
   });
   const now = Date.now();
   return {
-    server: serverRuns(factory),
+    server: await serverRuns(factory),
     paused: await queuePause(factory),
     runs,
     providers: (await pausesOn(ledger)).filter(({ until }) => until > now),

@@ -7,11 +7,12 @@ import { getDocument } from "../ledger/store.js";
 import type { RunOptions } from "../phases/execution.js";
 import type { Effects } from "../phases/progress.js";
 import { joined } from "../phases/prompt.js";
-import { Repository } from "../workspace/repository.js";
+import type { Repository } from "../workspace/repository.js";
 import type { Snapshot } from "../workspace/trees.js";
 import { optionsOf } from "./execute.js";
 import type { Factory } from "./factory.js";
 import { progressOf } from "./progress-of.js";
+import { identityIn, repositoryOf } from "./repositories.js";
 import { configOf, plan, type Plan, type Source, submit } from "./submit.js";
 
 export interface Revision {
@@ -64,13 +65,16 @@ export async function submitRevision(
   { message, from, workflow, allow = [], queued, actor: named }: Revision,
 ): Promise<{ run: RunRow; plan: Plan }> {
   refuseIfUnfit(old, message);
-  const { ledger, env } = factory;
+  const { ledger } = factory;
   const asked = optionsOf(old);
-  const repository = await Repository.open(old.checkout, env);
-  const [progress, loaded, actor, work] = await Promise.all([
-    progressOf(factory, repository, old),
-    configOf(factory, repository),
-    named ?? repository.identity(),
+  const repository = await repositoryOf(factory, old);
+  const progress = await progressOf(factory, repository, old);
+  const base = progress.base ?? asked.base;
+  const before =
+    repository.standIn && (await (await import("./fleet/again.js")).asBefore(factory, repository, old, base));
+  const [loaded, actor, work] = await Promise.all([
+    before?.loaded ?? configOf(factory, repository),
+    named ?? identityIn(factory, repository),
     getWork(ledger, old.work),
   ]);
   const edits = from && (await takeEdits(repository, old, progress.head, from));
@@ -92,12 +96,10 @@ export async function submitRevision(
     ...(old.branch !== null && { summary: undefined, commitMessage: undefined }),
     ...edits?.effects,
   };
-  const base = progress.base ?? asked.base;
   const building = start.head?.tree !== base.tree && loaded.config.checks.length > 0;
-  const planned = await plan(factory, repository, {
-    workflow: workflow ?? (building ? "change" : old.workflow),
-    loaded,
-  });
+  const name = workflow ?? (building ? "change" : old.workflow);
+  const stored = before?.stored?.name === name ? before.stored : undefined;
+  const planned = await plan(factory, repository, { workflow: stored ?? name, loaded, queued });
   const options: RunOptions = {
     ...asked,
     base,

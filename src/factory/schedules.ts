@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { userConfigFile, userHome } from "../config/folders.js";
 import { loadUserFile } from "../config/load.js";
@@ -6,8 +7,9 @@ import { explain, messageOf } from "../core/errors.js";
 import { dueTick, tickAfter } from "../intake/schedules.js";
 import { getFact, setFact } from "../ledger/store.js";
 import { readText } from "../system/files.js";
-import { Repository } from "../workspace/repository.js";
+import type { Repository } from "../workspace/repository.js";
 import type { Factory } from "./factory.js";
+import { baseNamed, openRepository } from "./repositories.js";
 import { plan, submit } from "./submit.js";
 
 type Schedule = NonNullable<UserFile["schedules"]>[string] & { name: string };
@@ -23,12 +25,13 @@ interface ScheduleState {
 }
 
 /** Throws on one that could never start, naming its line. */
-export function schedulesOf({ env }: Factory): Schedule[] {
+export function schedulesOf({ env, fleet }: Factory): Schedule[] {
   const file = loadUserFile(env);
   return Object.entries(file.value.schedules ?? {}).map(([name, schedule]) => {
     const repository = schedule.repository.replace(/^~(?=\/|$)/, userHome(env));
     const fault = (key: string, message: string) => file.fault(["schedules", name, key], message);
-    if (!isAbsolute(repository)) throw fault("repository", "expected a path that starts with / or ~");
+    const isUrl = fleet && repository.includes(":");
+    if (!isAbsolute(repository) && !isUrl) throw fault("repository", "expected a path that starts with / or ~");
     const tick = (key: string, timezone?: string) => {
       try {
         return tickAfter({ cron: schedule.cron, timezone }, Date.now());
@@ -43,6 +46,15 @@ export function schedulesOf({ env }: Factory): Schedule[] {
 }
 
 const stateKey = ({ name }: Pick<Schedule, "name">) => `schedule ${name}`;
+
+async function repositoryFor(factory: Factory, { repository }: Schedule): Promise<Repository> {
+  const { fleet } = factory;
+  const elsewhere =
+    fleet &&
+    !existsSync(repository) &&
+    (await (await import("./fleet/checkouts.js")).repositoryNamed(fleet, repository));
+  return elsewhere || openRepository(factory, repository);
+}
 
 async function start(
   factory: Factory,
@@ -64,10 +76,10 @@ async function start(
     .executeTakeFirst();
   // Ticks do not pile up behind a pause or a quota wait.
   if (last && (last.wake_at !== null || ["queued", "running", "interrupted"].includes(last.status))) return previous;
-  const repository = await Repository.open(schedule.repository, factory.env);
-  const options = { base: await repository.resolve(baseRef), baseRef, actor: `schedule ${name}`, allow: [] };
+  const repository = await repositoryFor(factory, schedule);
+  const options = { ...(await baseNamed(factory, repository, baseRef)), actor: `schedule ${name}`, allow: [] };
   const order = { task, key, options, queued: true, source: { kind: "schedule", name, tick } };
-  return (await submit(factory, await plan(factory, repository, { workflow }), order)).id;
+  return (await submit(factory, await plan(factory, repository, { workflow, queued: true }), order)).id;
 }
 
 /** The schedules as last read, each with the time before which it has nothing to do. An idle look is then one read. */

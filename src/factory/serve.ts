@@ -4,18 +4,19 @@ import type { RunEvent } from "../core/events.js";
 import type { Entry, Worker } from "../engine/engine.js";
 import { CODE, getRun, type RunRow, transition } from "../ledger/runs.js";
 import { stopFor } from "../phases/stops.js";
-import { lock } from "../system/lock.js";
-import { serverLock, sweepIfDue } from "./background.js";
+import { ON_DEMAND_LOCK, sweepIfDue } from "./background.js";
 import { issueWithdrawn } from "./backlog-holds.js";
 import { followClockBack } from "./clock.js";
 import { type Duty, every, keepUp, rest } from "./duty.js";
 import { execute } from "./execute.js";
 import type { Factory } from "./factory.js";
 import { stayAwake } from "./keep-awake.js";
+import { ledgerLock } from "./locks.js";
 import { notifyMissed } from "./notify.js";
 import { engineOf, limitsOf, ownLimits, serveSettings, workRemains, isLeftToServers } from "./queue.js";
 import { awaitRoom } from "./room.js";
 import { schedulesOf, startSchedules } from "./schedules.js";
+import { LOCK_WAIT_MS, type Standing, takeStanding } from "./standing.js";
 
 /** What every server does beside the queue. */
 export const CHORES: Record<string, Duty> = {
@@ -37,7 +38,6 @@ const WITHDRAWALS: ((factory: Factory, run: RunRow) => Promise<string | undefine
 
 /** A run that nobody has touched for this long has been given up, and is not worth paying for unasked. */
 const FORGOTTEN_MS = 7 * 86_400_000;
-const LOCK_WAIT_MS = 2000;
 const BY_SIGNAL = stopFor(undefined, AbortSignal.abort()).reason;
 
 export interface Service {
@@ -78,7 +78,13 @@ async function attend(factory: Factory, run: RunRow, signal: AbortSignal, servic
 }
 
 /** On a shared ledger only runners execute, and a server tells them its limits. */
-export async function shift(factory: Factory, service: Service, signal: AbortSignal, duties: Record<string, Duty>) {
+export async function shift(
+  factory: Factory,
+  service: Service,
+  signal: AbortSignal,
+  duties: Record<string, Duty>,
+  standing?: Standing,
+) {
   let [settings, lastComplaint] = [serveSettings(factory), ""];
   const complain = (about: string) => (error: unknown) => {
     const text = factory.redactor.text(`${about}: ${explain(error)}`);
@@ -107,9 +113,10 @@ export async function shift(factory: Factory, service: Service, signal: AbortSig
     await (await import("./fleet/limits.js")).publishLimits(factory, await ownLimits(factory, current()));
     await (await import("./fleet/garbage.js")).publishKeep(factory);
   });
-  const executes = !factory.fleet || factory.fleet.offer;
   await Promise.all([
-    executes ? engineOf(factory).work(worker) : keepUp(tellLimits, factory, signal, complain("limits")),
+    factory.fleet && standing
+      ? keepUp(standing.whileHeld(tellLimits), factory, signal, complain("limits"))
+      : engineOf(factory).work(worker),
     ...Object.entries(duties).map(([name, duty]) => keepUp(duty, factory, signal, complain(name))),
   ]);
 }
@@ -118,7 +125,7 @@ async function serveUntilIdle(factory: Factory, service: Service): Promise<void>
   const remains = () => workRemains(factory, { all: false });
   // Asked again with the lock given up: a run may have been handed over by someone who still saw it held.
   while (!service.signal.aborted && (await remains())) {
-    using held = await lock(serverLock(factory, "on-demand"), AbortSignal.timeout(LOCK_WAIT_MS)).catch(() => undefined);
+    await using held = await ledgerLock(factory, ON_DEMAND_LOCK, AbortSignal.timeout(LOCK_WAIT_MS));
     if (!held) return;
     const idle = new AbortController();
     const watch: Duty = async (_, signal) => {
@@ -141,20 +148,16 @@ export async function serve(factory: Factory, service: Service): Promise<void> {
   }
   if (service.untilIdle) return serveUntilIdle(factory, service);
   schedulesOf(factory);
-  const only = await lock(serverLock(factory, "standing"), AbortSignal.timeout(LOCK_WAIT_MS)).catch(
-    (cause: unknown) => {
-      const message = `A server is already running for ${factory.stateFolder}.`;
-      throw new JidokaError("server_running", { message, next: "See what it is doing with: jidoka queue", cause });
-    },
-  );
-  // Given up when the drain begins, so that nobody hands a run to a server that will not start it.
-  let resigned = false;
-  const resign = () => {
-    if (!resigned) only[Symbol.dispose]();
-    resigned = true;
-  };
-  using _only = { [Symbol.dispose]: resign };
-  service.signal.addEventListener("abort", resign);
+  // The folder that a server is started in says nothing of any run.
+  if (factory.fleet) factory.fleet.visited = undefined;
+  await using standing = await takeStanding(factory, service.signal, service.say);
   service.say(`Serving ${factory.stateFolder}`);
-  await shift(factory, service, service.signal, { ...CHORES, ...DUTIES, ...service.duties });
+  const duties = Object.entries(DUTIES).map(([name, duty]) => [name, standing.whileHeld(duty)] as const);
+  await shift(
+    factory,
+    service,
+    service.signal,
+    { ...CHORES, ...Object.fromEntries(duties), ...service.duties },
+    standing,
+  );
 }

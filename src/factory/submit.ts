@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { join, normalize } from "node:path";
 import type { Config } from "../config/config.js";
 import type { ReadFile } from "../config/detect.js";
 import { loadConfig, type LoadedConfig } from "../config/load.js";
@@ -54,16 +54,18 @@ export interface Order {
 }
 
 export const readCheckout =
-  ({ root }: Repository): ReadFile =>
+  (repository: Repository): ReadFile =>
   async (path) =>
-    readText(join(root, path));
+    repository.standIn
+      ? repository.text(repository.standIn.files, normalize(path))
+      : readText(join(repository.root, path));
 
 export const configOf = (
   { env }: Pick<Factory, "env">,
   repository: Repository,
   read = readCheckout(repository),
 ): Promise<LoadedConfig> =>
-  loadConfig({ read, env, checkout: repository.root, firstProvider: () => firstInstalledProvider(env) });
+  loadConfig({ read, env, checkout: repository.checkout, firstProvider: () => firstInstalledProvider(env) });
 
 export interface PlanRequest {
   workflow: string | StoredWorkflow;
@@ -83,11 +85,24 @@ export function providersCalled({ config, workflow }: Definition): string[] {
   return providersInUse({ ...config, roles: Object.fromEntries(called) });
 }
 
+async function workflowIn({ stateFolder }: Factory, repository: Repository, config: Config, name: string) {
+  const { root, standIn } = repository;
+  if (!standIn) return findWorkflow(name, { stateFolder, root, config });
+  const { folderWith } = await import("../fleet/stand-in.js");
+  const from = async (path: string) =>
+    findWorkflow(name, { stateFolder, config, root: await folderWith(repository, standIn, [path]) });
+  // Few workflows import anything from the rest of the repository.
+  return from(".jidoka").catch((error: unknown) => {
+    if (error instanceof JidokaError && error.code === "bad_workflow") return from(".");
+    throw error;
+  });
+}
+
 /** Finds everything that would stop a run halfway, before anything is started. */
 export async function plan(factory: Factory, repository: Repository, request: PlanRequest): Promise<Plan> {
   const { config, chosen } = request.loaded ?? (await configOf(factory, repository));
-  const site = { stateFolder: factory.stateFolder, root: repository.root, config };
-  const workflow = typeof request.workflow === "string" ? await findWorkflow(request.workflow, site) : request.workflow;
+  const named = request.workflow;
+  const workflow = typeof named === "string" ? await workflowIn(factory, repository, config, named) : named;
   if (request.rehearse) return (await import("./rehearsal/stage.js")).planRehearsal(repository, { config, workflow });
   if (workflow.checks && config.checks.length === 0) throw noChecks();
   const providers = request.agentless ? [] : providersCalled({ config, workflow });
@@ -130,7 +145,7 @@ export async function submit(factory: Factory, planned: Plan, order: Order): Pro
     pass(currentFence());
     await ledger
       .insertInto("repositories")
-      .values({ id: repository.id, path: repository.root, created_at: now })
+      .values({ id: repository.id, path: repository.checkout, created_at: now })
       .onConflict((conflict) => conflict.doNothing())
       .execute();
     const keyed =
@@ -153,7 +168,7 @@ export async function submit(factory: Factory, planned: Plan, order: Order): Pro
         id,
         work,
         repository: repository.id,
-        checkout: repository.root,
+        checkout: repository.checkout,
         workflow: workflow.name,
         definition,
 

@@ -13,6 +13,8 @@ export interface Fleet extends Station {
   redactor: Redactor;
   /** Set in a runner. It works in clones of its own, and never in a person's checkout. */
   offer?: Offer;
+  /** The folder that a person has typed a command in. */
+  visited?: string;
   engine(): Engine;
 }
 

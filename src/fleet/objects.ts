@@ -1,9 +1,11 @@
 import { createHash } from "node:crypto";
+import { join } from "node:path";
 import { sql } from "kysely";
 import { JidokaError } from "../core/errors.js";
 import { openForge } from "../forge/open.js";
 import { Remote } from "../forge/remote.js";
 import { sideBySide } from "../ledger/shared.js";
+import { readText } from "../system/files.js";
 import type { Repository } from "../workspace/repository.js";
 import type { Snapshot } from "../workspace/trees.js";
 import type { Fleet } from "./fleet.js";
@@ -101,9 +103,20 @@ export async function leaveToRemote({ ledger }: Store, { id }: Repository, objec
     .execute();
 }
 
+/** Where a shallow checkout's history of a commit ends. What it lacks beyond, the remote that it came from has. */
+async function edgesUnder(store: Store, repository: Repository, commit: string, earlier: string[]): Promise<string[]> {
+  const shallow = readText(join(repository.commonDir, "shallow"));
+  if (!shallow || !remoteOf(repository.settings.get("remote.origin.url"))) return [];
+  const listed = await repository.git.text(["rev-list", commit, ...earlier.map((each) => `^${each}`)]);
+  const edges = listed.split("\n").filter((each) => each && shallow.includes(each));
+  for (const edge of edges) await leaveToRemote(store, repository, edge);
+  return edges;
+}
+
 export async function publishBase(store: Store, repository: Repository, commit: string): Promise<void> {
   if ((await stored(store, repository, [commit])).length > 0) return;
-  await publish(store, repository, [commit], await footing(store, repository));
+  const earlier = await footing(store, repository);
+  await publish(store, repository, [commit], [...earlier, ...(await edgesUnder(store, repository, commit, earlier))]);
 }
 
 /** Undefined if the repository has no remote that other machines can reach. */

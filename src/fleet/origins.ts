@@ -63,3 +63,25 @@ export async function identify(ledger: Ledger, home: string, repository: Reposit
 
 export const originOf = (ledger: Ledger, repository: string) =>
   ledger.selectFrom("origins").selectAll().where("repository", "=", repository).executeTakeFirst();
+
+/** As `identify`, but it records nothing. Undefined if the shared ledger has never heard of the repository. */
+export async function knownId(ledger: Ledger, home: string, { settings, commonDir }: Repository) {
+  const keys = [
+    `${home} ${commonDir}`,
+    unclaimedKey(commonDir),
+    remoteOf(settings.get("remote.origin.url"))?.name ?? "",
+  ];
+  return (await ledger.selectFrom("origins").select("repository").where("key", "in", keys).executeTakeFirst())
+    ?.repository;
+}
+
+/** The id of a repository that may have no checkout anywhere. */
+export async function registerRemote(ledger: Ledger, { url, name }: { url: string; name: string }): Promise<string> {
+  await ledger
+    .insertInto("origins")
+    .values({ key: name, repository: digest(name, 12), url, shallow: "" })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+  return (await ledger.selectFrom("origins").select("repository").where("key", "=", name).executeTakeFirstOrThrow())
+    .repository;
+}

@@ -66,7 +66,7 @@ const outcomesOf = ({ stateFolder, repository }: GateContext): Outcomes =>
 function keyOf({ config, repository, sandbox }: GateContext, check: CheckSettings, { tree }: Snapshot): string {
   const programs = TOOLCHAINS.map((name) => findProgram(name, repository.env)).map((at) => at && realpathSync(at));
   const { setup, prepare, services } = config;
-  const copy = stampsOfCopies(repository.root, config.copy);
+  const copy = stampsOfCopies(repository.copies, config.copy);
   return digest(
     [repository.id, tree, check, setup, prepare, services, copy, config.sandbox, sandbox.type, programs],
     32,

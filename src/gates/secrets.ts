@@ -65,7 +65,7 @@ export async function addedSecrets(context: Context, changes: Change[]) {
   const listed = new Set(config.copy.map((path) => posix.normalize(path).replace(/\/$/, "")));
   const kept = changes.filter(({ after }) => after);
   const copied = await copiedAmong(context, listed, kept);
-  const copiesIn = copyFinder(repository.root, listed);
+  const copiesIn = copyFinder(repository.copies, listed);
   const others = kept.filter((change) => !copied.includes(change));
   const { files, tooLarge } = await readChanges(repository.git, others, LARGEST_FILE);
 

@@ -25,6 +25,12 @@ const OURSELVES = {
   GIT_COMMITTER_EMAIL: "jidoka@localhost",
 };
 
+/** A clone has no files and no branches. It stands in for a checkout elsewhere, as that would be at a commit. */
+export interface StandIn {
+  checkout: string;
+  files: Snapshot;
+}
+
 /** The user's repository. It gains objects, `jidoka/*` branches and `refs/jidoka/`, and nothing else. */
 export class Repository {
   /** What the ledger knows it by. */
@@ -32,6 +38,9 @@ export class Repository {
   /** Names this copy of it, and so the workspaces that borrow its objects. */
   readonly localId: string;
   readonly git: Git;
+  /** The folder that `copy` files come from. */
+  copies: string;
+  standIn?: StandIn;
   readonly #changes = new Memo<Change[]>(32);
   readonly #listings = new Memo<Listing>(4);
   readonly #outlines = new Memo<Outline>(40);
@@ -47,6 +56,7 @@ export class Repository {
     readonly env: NodeJS.ProcessEnv,
   ) {
     this.id = this.localId = digest(commonDir, 12);
+    this.copies = root;
     this.git = new Git(root, env);
   }
 
@@ -76,6 +86,11 @@ export class Repository {
   known(id: string): this {
     this.id = id;
     return this;
+  }
+
+  /** The checkout that a run made here is recorded under. */
+  get checkout(): string {
+    return this.standIn?.checkout ?? this.root;
   }
 
   isOn(setting: string): boolean {

@@ -8,7 +8,8 @@ import { Repository } from "./repository.js";
 
 /** Only the user's own commit says where a submodule comes from: an agent can edit `.gitmodules`. */
 async function declared(parent: Repository, path: string): Promise<{ name: string; url: string } | undefined> {
-  const listed = await parent.git.maybe(["config", "--blob", "HEAD:.gitmodules", "--list", "-z"]);
+  const own = parent.standIn?.files.commit ?? "HEAD";
+  const listed = await parent.git.maybe(["config", "--blob", `${own}:.gitmodules`, "--list", "-z"]);
   const lines = listed?.split("\0").map((line) => line.split("\n")) ?? [];
   const key = lines.find(([each, value]) => each?.endsWith(".path") && value === path)?.[0]?.replace(/\.path$/, "");
   if (key === undefined) return undefined;
@@ -52,7 +53,9 @@ export async function submoduleSource(
   if (cloned) return cloned;
   throw new JidokaError("no_submodule", {
     message: `The submodule ${path} needs commit ${commit.slice(0, 12)}, which is not here and could not be fetched.`,
-    next: "Run: git submodule update --init --recursive",
+    next: parent.standIn
+      ? "Push it to the URL in .gitmodules, and let the git of this machine read from there."
+      : "Run: git submodule update --init --recursive",
   });
 }
 

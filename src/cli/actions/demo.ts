@@ -1,3 +1,4 @@
+import { quote } from "shell-quote";
 import { DEMO_TASK, makeDemoRepository } from "../../factory/demo.js";
 import { plan } from "../../factory/submit.js";
 import { carryOut, conclude } from "../foreground.js";
@@ -10,6 +11,7 @@ export interface DemoFlags {
 }
 
 export async function demo(session: Session, _: [], flags: DemoFlags): Promise<number> {
+  const apart = session.keepToThisMachine();
   if (flags.ui) return (await import("./demo-ui.js")).demoInBrowser(session, flags);
   const { provider } = flags;
   const factory = await session.factory();
@@ -27,5 +29,9 @@ export async function demo(session: Session, _: [], flags: DemoFlags): Promise<n
   });
   const exitCode = conclude(session, result, { repository: repository.root, scripted: !provider });
   if (!session.json) session.out.line(`\nType those in the sample repository: cd ${repository.root}`);
+  if (apart && !session.json) {
+    const variables = `JIDOKA_DATABASE_URL= JIDOKA_HOME=${quote([factory.stateFolder])}`;
+    session.out.line(`The demo is not in the shared database, so put this before each: ${variables}`);
+  }
   return exitCode;
 }

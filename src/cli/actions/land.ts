@@ -5,9 +5,9 @@ import { type Result, settle } from "../../core/result.js";
 import type { Factory } from "../../factory/factory.js";
 import { land as landChanges } from "../../factory/landing/land.js";
 import type { QueueEntry } from "../../factory/merge-queue.js";
+import { repositoryOf } from "../../factory/repositories.js";
 import { resultOf } from "../../factory/results.js";
-import { findRun, getRun } from "../../ledger/runs.js";
-import { Repository } from "../../workspace/repository.js";
+import { findRun, getRun, type RunRow } from "../../ledger/runs.js";
 import { findingLines, nextSteps } from "../ending.js";
 import { badUsage } from "../flags.js";
 import { LiveView } from "../live.js";
@@ -67,15 +67,15 @@ function linesOf(out: Terminal, outcomes: Outcome[]): string[] {
 
 export async function land(session: Session, [ids]: [string[]], { into }: { into?: string }): Promise<number> {
   if (!into) throw badUsage("Name the branch to land on.", "For example: jidoka land RUN --into main");
-  const { err, signal, env } = session;
+  const { err, signal } = session;
   const factory = await session.factory();
   const runs = await Promise.all(ids.map((id) => findRun(factory.ledger, id)));
   // As with every command that names a run, it need not be typed inside that run's repository.
   const here = await session.repository().catch((error: unknown) => {
     if (!(error instanceof JidokaError)) throw error;
   });
-  const repository =
-    here && here.id === runs[0]?.repository ? here : await Repository.open(runs[0]?.checkout ?? "", env);
+  const [first] = runs as [RunRow];
+  const repository = here?.id === first.repository ? here : await repositoryOf(factory, first);
   const view = new LiveView(err);
   const say = (text: string) => view.say(err.paint("dim", oneLine(text)));
   const entries = await landChanges(factory, repository, { runs, into, signal, say, onEvent: view.hear }).finally(() =>

@@ -41,6 +41,7 @@ export async function run(session: Session, [typed]: [string?], flags: RunFlags)
   if (flags.detach && flags.rehearse) throw badUsage("Give --detach or --rehearse, not both.");
   const task = file === undefined ? (typed ?? "") : await readTask(session, file);
   if (!issue) checkTask(task);
+  if (flags.rehearse) session.keepToThisMachine();
   const repository = await session.repository();
   const [dirty, { base, actor, factory, planned }] = await Promise.all([
     repository.hasUncommittedWork(),
@@ -77,7 +78,10 @@ export async function resume(
 
 export async function retry(session: Session, [id]: [string], { base }: { base?: string }): Promise<number> {
   const factory = await session.factory();
-  return conclude(session, await carryOut(session, await planRetry(factory, await findRun(factory.ledger, id), base)));
+  return conclude(
+    session,
+    await carryOut(session, await planRetry(factory, await findRun(factory.ledger, id), { base })),
+  );
 }
 
 export async function cancel(session: Session, [id]: [string]): Promise<undefined> {

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { DeploySettings } from "../../config/delivery.js";
@@ -11,6 +11,7 @@ import { openForge } from "../../forge/open.js";
 import { currentFence, pass } from "../../system/fence.js";
 import { remove, writeAtomically } from "../../system/files.js";
 import { packageFile } from "../../system/package.js";
+import { exportFiles } from "../../workspace/export.js";
 import type { Repository } from "../../workspace/repository.js";
 import { claimLaunch, deploymentFolder, type Outcome, outcomeElsewhere, outcomeIn, tellOutcomes } from "./launches.js";
 
@@ -65,11 +66,8 @@ async function onForge({ repository, redactor }: Site, { id, commit, settings }:
 async function fill({ repository, fleet }: Site, folder: string, commit: string): Promise<void> {
   if (existsSync(join(folder, "filled"))) return;
   if (fleet) await (await import("../../fleet/objects.js")).obtain(fleet, repository, [commit]);
-  const [tree, index] = [join(folder, "tree"), { env: { GIT_INDEX_FILE: join(folder, "index") } }];
   remove(folder);
-  mkdirSync(tree, { recursive: true });
-  await repository.git.text(["read-tree", commit], index);
-  await repository.git.text([`--work-tree=${tree}`, "checkout-index", "--all", `--prefix=${tree}/`], index);
+  await exportFiles(repository, commit, join(folder, "tree"));
   writeAtomically(join(folder, "filled"), "");
 }
 

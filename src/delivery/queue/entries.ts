@@ -2,6 +2,7 @@ import type { Selectable } from "kysely";
 import { appendEvents, eventOf } from "../../ledger/events.js";
 import { CODE } from "../../ledger/runs.js";
 import type { Ledger, Tables } from "../../ledger/tables.js";
+import { currentFence, pass } from "../../system/fence.js";
 import type { Write } from "../status.js";
 
 export type Entry = Selectable<Tables["landings"]>;
@@ -13,12 +14,16 @@ export const isOpen = ({ state }: Entry): boolean => state === "waiting" || stat
 /** A run that merges its own pull request is its own trial. The queue gives it a place, and never merges it. */
 export const isShip = ({ run, trial }: Pick<Entry, "run" | "trial">): boolean => run === trial;
 
+/** On a shared ledger, a queue's target says after a space whose local branch it is. */
+export const branchIn = (target: string): string => target.replace(/ .*/, "");
+
 /** The merge queue of one branch of one repository, as the ledger holds it. */
 export class Entries {
   constructor(
     private readonly ledger: Ledger,
     readonly queue: Pick<Entry, "repository" | "target">,
-    private readonly write: Write = (body) => ledger.transaction().execute(body),
+    private readonly write: Write = (body) =>
+      ledger.transaction().execute((transaction) => (pass(currentFence()), body(transaction))),
   ) {}
 
   #all(ledger = this.ledger) {
@@ -42,7 +47,7 @@ export class Entries {
   }
 
   #moved(run: string, actor: string, from: string, { state, reason = "" }: Move) {
-    return eventOf(run, null, { type: "move", actor, from, to: `${state} (${this.queue.target})`, reason });
+    return eventOf(run, null, { type: "move", actor, from, to: `${state} (${branchIn(this.queue.target)})`, reason });
   }
 
   /** A change that is in line keeps its place. Any other joins at the end. */

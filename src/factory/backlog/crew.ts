@@ -6,6 +6,7 @@ import { getRun, type RunRow } from "../../ledger/runs.js";
 import type { Equipment } from "../equipment.js";
 import { drive } from "../execute.js";
 import type { Factory } from "../factory.js";
+import { repositoryOf } from "../repositories.js";
 import { resultOf } from "../results.js";
 import { canGoOn } from "./history.js";
 
@@ -35,7 +36,8 @@ export class Crew {
     this.#sleepers.set(run.id, waking);
     try {
       const result = await drive(this.factory, run, { signal, onEvent, equipment });
-      return waking.signal.aborted ? await resultOf(this.factory, await getRun(this.factory.ledger, run.id)) : result;
+      const now = await this.#collect(await getRun(this.factory.ledger, run.id));
+      return waking.signal.aborted ? await resultOf(this.factory, now) : result;
     } finally {
       this.#sleepers.delete(run.id);
     }
@@ -45,11 +47,18 @@ export class Crew {
   async adopt(id: string, label: string): Promise<Result> {
     for (;;) {
       const run = await getRun(this.factory.ledger, id);
-      if (!canGoOn(run) || this.watch.signal.aborted || this.#tooLate(run)) return resultOf(this.factory, run);
+      if (!canGoOn(run) || this.watch.signal.aborted || this.#tooLate(run))
+        return resultOf(this.factory, await this.#collect(run));
       const mine = (run.wake_at ?? 0) <= Date.now() && (await claim(this.factory.ledger, run));
       if (mine) return this.drive(mine, label);
       await sleep(WATCH_MS);
     }
+  }
+
+  /** A runner may have taken it on after a wait, and then has its commits. */
+  async #collect(run: RunRow): Promise<RunRow> {
+    if (this.factory.fleet && run.served === 1) await repositoryOf(this.factory, run);
+    return run;
   }
 
   #tooLate({ status, wake_at }: RunRow): boolean {

@@ -37,8 +37,10 @@ async function withdrawal({ folder, number }: { folder: string; number: number }
 
 /** What a backlog's run follows, whoever picks it up: a backlog, a server or `resume`. */
 export async function workflowOfIssue(execution: Execution, usual: Workflow): Promise<Workflow> {
-  const { run, options } = execution.parts;
-  const stop = options.issue && run.epoch > 1 && options.revision === undefined && (await withdrawal(options.issue));
+  const { run, options, repository, fleet } = execution.parts;
+  // Only the backlog's own machine has the folder, and its process cancels what is withdrawn there.
+  const issue = !fleet || repository.root === run.checkout ? options.issue : undefined;
+  const stop = issue && run.epoch > 1 && options.revision === undefined && (await withdrawal(issue));
   if (stop) return () => execution.halt(stop);
   return options.adapters ? (await import("./adapters.js")).throughAdapters(execution, options.adapters) : usual;
 }

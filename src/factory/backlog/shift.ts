@@ -10,6 +10,7 @@ import { findProgram } from "../../system/files.js";
 import type { Repository } from "../../workspace/repository.js";
 import type { Snapshot } from "../../workspace/trees.js";
 import type { Factory } from "../factory.js";
+import { bringCommits } from "../repositories.js";
 import { configOf, plan, type Plan, submit } from "../submit.js";
 import { findWorkflow } from "../workflows.js";
 import { failuresOn } from "./base.js";
@@ -100,7 +101,7 @@ export class Shift {
   }
 
   /** The accepted changes of these issues that the base lacks. For an issue that has none, its blockers' count. */
-  changesOf(numbers: number[], issues: ReadonlyMap<number, Issue>, base = this.base): Promise<Change[]> {
+  async changesOf(numbers: number[], issues: ReadonlyMap<number, Issue>, base = this.base): Promise<Change[]> {
     const { history, repository } = this.parts;
     const changes = new Map<number, Change>();
     const pending = new Set(numbers);
@@ -119,6 +120,11 @@ export class Shift {
       } else for (const blocker of issue?.blockers ?? []) pending.add(blocker.number);
     }
     const ordered = [...changes].sort(([a], [b]) => a - b).map(([, change]) => change);
+    await bringCommits(
+      this.parts.factory,
+      repository,
+      ordered.map(({ commit }) => commit),
+    );
     return missingFrom(repository, base, ordered);
   }
 

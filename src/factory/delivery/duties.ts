@@ -5,10 +5,10 @@ import { openForge } from "../../forge/open.js";
 import { takeLetters } from "../../intake/github/inbox.js";
 import { getRun } from "../../ledger/runs.js";
 import { setFact } from "../../ledger/store.js";
-import { Repository } from "../../workspace/repository.js";
+import type { Repository } from "../../workspace/repository.js";
 import { type Duty, rest } from "../duty.js";
 import type { Factory } from "../factory.js";
-import { repositoryOf } from "../repositories.js";
+import { repositoryAt, repositoryOf } from "../repositories.js";
 import { configOf } from "../submit.js";
 import { catchUp, intakeKey, threadsToTend } from "./intake.js";
 
@@ -31,12 +31,17 @@ export async function setIntake(factory: Factory, repository: Repository, settin
   throwAll(await catchUp(factory, repository, settings));
 }
 
-async function checkoutsToWatch({ ledger }: Factory): Promise<Set<string>> {
-  const taking = await ledger.selectFrom("facts").select("value").where("key", "like", intakeKey("%")).execute();
-  const tended = await threadsToTend(ledger).clearSelect().select("runs.checkout").distinct().execute();
-  return new Set([
-    ...taking.map(({ value }) => JSON.parse(value) as string),
-    ...tended.flatMap((run) => run.checkout ?? []),
+/** The path of a checkout, by its repository. */
+async function checkoutsToWatch({ ledger }: Factory): Promise<Map<string, string>> {
+  const taking = await ledger.selectFrom("facts").selectAll().where("key", "like", intakeKey("%")).execute();
+  const tended = await threadsToTend(ledger)
+    .clearSelect()
+    .select(["threads.repository", "checkout"])
+    .distinct()
+    .execute();
+  return new Map([
+    ...tended.flatMap(({ repository, checkout }) => (checkout === null ? [] : [[repository, checkout] as const])),
+    ...taking.map(({ key, value }) => [key.slice(intakeKey("").length), JSON.parse(value) as string] as const),
   ]);
 }
 
@@ -45,14 +50,14 @@ export const watchForges: Duty = async (factory, signal, complain) => {
   const known = new Map<string, { name: string; due: number }>();
   for (; !signal.aborted; await rest(INBOX_MS, signal)) {
     const heard = await takeLetters(factory.ledger);
-    for (const checkout of await checkoutsToWatch(factory)) {
-      const seen = known.get(checkout) ?? { name: "", due: 0 };
+    for (const [id, checkout] of await checkoutsToWatch(factory)) {
+      const seen = known.get(id) ?? { name: "", due: 0 };
       const hinted = heard.has(seen.name);
       if (!hinted && performance.now() < seen.due) continue;
-      known.set(checkout, seen);
+      known.set(id, seen);
       let settings = githubSettings();
       try {
-        const repository = await Repository.open(checkout, factory.env);
+        const repository = await repositoryAt(factory, id, checkout);
         settings = (await configOf(factory, repository)).config.github;
         seen.name = (await openForge(repository, factory.redactor)).name.toLowerCase();
         throwAll(await catchUp(factory, repository, settings, hinted));

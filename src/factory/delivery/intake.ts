@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import type { GitHubSettings } from "../../config/delivery.js";
 import { JidokaError } from "../../core/errors.js";
 import { digest } from "../../core/hash.js";
@@ -13,13 +12,13 @@ import { getRun, latestRunOf, type RunRow } from "../../ledger/runs.js";
 import { getFact } from "../../ledger/store.js";
 import type { Ledger } from "../../ledger/tables.js";
 import { getThread, putThread, type ThreadRow, threadsOfRun } from "../../ledger/threads.js";
-import { lock } from "../../system/lock.js";
+import { behind, currentFence, pass } from "../../system/fence.js";
 import type { Repository } from "../../workspace/repository.js";
-import { repositoryFolder } from "../../workspace/workspaces.js";
 import { cancel } from "../continue.js";
 import { answerApproval, wake } from "../decide.js";
 import { optionsOf } from "../execute.js";
 import type { Factory } from "../factory.js";
+import { ledgerLock } from "../locks.js";
 import { plan, submit } from "../submit.js";
 import { orderFor } from "./from-issue.js";
 
@@ -69,7 +68,10 @@ async function start(desk: Desk, request: Request): Promise<boolean> {
   if (refusal) return say(desk, issue.number, `**jidoka** started nothing. ${refusal}`);
   try {
     const order = await orderFor(repository, forge, issue, { actor: actorOf(request), words: request.words });
-    const planned = await plan(factory, repository, { workflow: issue.isPull ? "pr" : settings.workflow });
+    const planned = await plan(factory, repository, {
+      workflow: issue.isPull ? "pr" : settings.workflow,
+      queued: true,
+    });
     const run = await submit(factory, planned, { ...order, key: keyOf(desk, request), queued: true });
     await putThread(factory.ledger, threadOf(desk, issue.number), { run: run.id });
     return true;
@@ -109,6 +111,7 @@ async function addWords({ factory, forge }: Desk, run: RunRow, request: Request)
 }
 
 async function handle(desk: Desk, request: Request): Promise<boolean> {
+  pass(currentFence());
   const { ledger } = desk.factory;
   const thread = threadOf(desk, request.thread);
   const made = await ledger.selectFrom("works").select("id").where("intake_key", "=", keyOf(desk, request)).execute();
@@ -159,15 +162,10 @@ export const threadsToTend = (ledger: Ledger) =>
       row.or([row("runs.status", "in", UNFINISHED), row("threads.status", "is not", null).and("shown_at", "is", null)]),
     );
 
-/**
- * One look at a repository on its forge: the same for a poll, a webhook and a restart, so nothing depends on a
- * webhook arriving. `hinted` says that one did. Gives the faults of single requests, which stay open.
- */
-export async function catchUp(factory: Factory, repository: Repository, settings: GitHubSettings, hinted = false) {
+async function look(factory: Factory, repository: Repository, settings: GitHubSettings, hinted: boolean) {
   const { ledger } = factory;
   const faults: unknown[] = [];
   const taking = Boolean(await getFact(ledger, intakeKey(repository.id)));
-  using _alone = await lock(join(repositoryFolder(factory.stateFolder, repository), "intake"));
   const forge = await openForge(repository, factory.redactor);
   const desk = { factory, repository, forge, settings, taking };
   const keepGoing = (error: unknown) => {
@@ -186,4 +184,13 @@ export async function catchUp(factory: Factory, repository: Repository, settings
     if (run && UNFINISHED.includes(run.status)) await tend(desk, thread, run, hinted).catch(keepGoing);
   }
   return faults;
+}
+
+/**
+ * One look at a repository on its forge: the same for a poll, a webhook and a restart, so nothing depends on a
+ * webhook arriving. `hinted` says that one did. Gives the faults of single requests, which stay open.
+ */
+export async function catchUp(factory: Factory, repository: Repository, settings: GitHubSettings, hinted = false) {
+  await using alone = await ledgerLock(factory, `intake-${repository.id}`);
+  return await behind(alone?.fence, () => look(factory, repository, settings, hinted));
 }

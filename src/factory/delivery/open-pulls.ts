@@ -5,11 +5,12 @@ import { branchNamed, remoteBranchOf, unpublishedBase } from "../../delivery/con
 import { openForge } from "../../forge/open.js";
 import { Remote } from "../../forge/remote.js";
 import { latestRunOf, type RunRow } from "../../ledger/runs.js";
-import { Repository } from "../../workspace/repository.js";
+import type { Repository } from "../../workspace/repository.js";
 import { takeOver } from "../continue.js";
-import { optionsOf } from "../execute.js";
+import { definitionOf, optionsOf } from "../execute.js";
 import type { Factory } from "../factory.js";
 import { progressOf } from "../progress-of.js";
+import { identityIn, repositoryOf } from "../repositories.js";
 import { plan, submit } from "../submit.js";
 import { OPEN_PULL } from "./workflows.js";
 
@@ -41,7 +42,7 @@ async function openingOf(factory: Factory, run: RunRow, named: RunRow[]): Promis
     const message = `Run ${run.id} is ${run.status}, and has no accepted change to open a pull request for.`;
     throw new JidokaError("not_accepted", { message, next: `See: jidoka show ${run.id}` });
   }
-  const repository = await Repository.open(run.checkout, factory.env);
+  const repository = await repositoryOf(factory, run);
   const known = await deliveredBy(factory, repository, run);
   if (known) return { run, repository, delivery: known, depth: 0 };
   const branch = remoteBranchOf(run);
@@ -95,8 +96,14 @@ export async function startOpening(factory: Factory, { run, repository, delivery
   const head = await repository.resolve(run.head ?? "");
   const start = { head, committed: head, accepted: { branch: run.branch ?? "", commit: head.commit }, delivery };
   const { thread } = optionsOf(run);
-  const options = { base: await repository.resolve(run.base), actor: await repository.identity(), allow: [], thread };
-  const planned = await plan(factory, repository, { workflow: OPEN_PULL, agentless: true });
+  const options = {
+    base: await repository.resolve(run.base),
+    actor: await identityIn(factory, repository),
+    allow: [],
+    thread,
+  };
+  const loaded = repository.standIn && { config: (await definitionOf(factory, run)).config, chosen: [] };
+  const planned = await plan(factory, repository, { workflow: OPEN_PULL, agentless: true, loaded });
   const order = {
     title: run.title,
     task: `Open a pull request for run ${run.id}`,

@@ -1,9 +1,9 @@
-import { existsSync } from "node:fs";
 import { fastForward } from "../../delivery/fast-forward.js";
 import { cloneFor, compact, isClone } from "../../fleet/clones.js";
 import { type Fleet, placeOf } from "../../fleet/fleet.js";
 import { obtain } from "../../fleet/objects.js";
 import { BRANCHES, recordedRefs, type Refs, refsIn, setRefs } from "../../fleet/refs.js";
+import { standIn } from "../../fleet/stand-in.js";
 import { RECEIPT_REFS } from "../../gates/receipt/receipt.js";
 import { phasesOf } from "../../ledger/journal.js";
 import type { RunRow } from "../../ledger/runs.js";
@@ -11,8 +11,7 @@ import type { Outcome } from "../../phases/phase.js";
 import { commitsIn } from "../../phases/sharing.js";
 import type { Repository } from "../../workspace/repository.js";
 import { optionsOf } from "../execute.js";
-import type { Factory } from "../factory.js";
-import { openRepository } from "../repositories.js";
+import { checkoutOf } from "./checkouts.js";
 
 const isBranch = (name: string) => name.startsWith(BRANCHES);
 
@@ -31,7 +30,7 @@ async function setInCheckout(repository: Repository, refs: Refs, here: Refs): Pr
 }
 
 /** Brings a run's commits, refs, receipts and branch into a repository. */
-export async function bringRun(fleet: Fleet, repository: Repository, run: RunRow): Promise<void> {
+export async function bringRun(fleet: Fleet, repository: Repository, run: RunRow, withBranch = true): Promise<void> {
   const { base, start = {}, branch } = optionsOf(run);
   const [refs, phases] = await Promise.all([
     recordedRefs(fleet.ledger, run, [
@@ -40,6 +39,7 @@ export async function bringRun(fleet: Fleet, repository: Repository, run: RunRow
     ]),
     phasesOf(fleet.ledger, run.id),
   ]);
+  if (!withBranch) for (const name of [...refs.keys()].filter(isBranch)) refs.delete(name);
   const commits = phases.flatMap(({ outcome, state }) =>
     outcome
       ? commitsIn((JSON.parse(outcome) as Outcome).effects)
@@ -79,10 +79,11 @@ export async function bringBranches(fleet: Fleet, repository: Repository): Promi
   await setInCheckout(repository, refs, here);
 }
 
-export async function sharedRepositoryOf(factory: Factory, fleet: Fleet, run: RunRow): Promise<Repository> {
-  const mayBeHere = !fleet.offer && existsSync(run.checkout);
-  const checkout = mayBeHere ? await openRepository(factory, run.checkout).catch(() => undefined) : undefined;
-  const repository = checkout?.id === run.repository ? checkout : await cloneFor(fleet, run, optionsOf(run).author);
+export async function sharedRepositoryOf(fleet: Fleet, run: RunRow): Promise<Repository> {
+  const { author, base } = optionsOf(run);
+  const repository =
+    (await checkoutOf(fleet, run)) ??
+    (await standIn(fleet, await cloneFor(fleet, run, author), { checkout: run.checkout, files: base }));
   await bringRun(fleet, repository, run);
   if (isClone(fleet, repository)) await compact(repository);
   return repository;

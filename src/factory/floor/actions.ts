@@ -5,12 +5,12 @@ import { applyWaivers } from "../../core/waivers.js";
 import { busy } from "../../engine/ownership.js";
 import { recordDecision, waiversFor } from "../../ledger/decisions.js";
 import { getRun, type RunRow } from "../../ledger/runs.js";
-import { Repository } from "../../workspace/repository.js";
 import { cancel, planRetry } from "../continue.js";
 import { grantBudget } from "../cost.js";
 import { answerApproval, findFinding, type Grounds, waive } from "../decide.js";
 import type { Factory } from "../factory.js";
 import { engineOf } from "../queue.js";
+import { baseNamed, repositoryAt } from "../repositories.js";
 import { submitRevision } from "../revise.js";
 import { checkTask, plan, submit } from "../submit.js";
 import { pathOfRepository } from "./projects.js";
@@ -24,15 +24,19 @@ const idsOf = ({ id, work }: RunRow) => ({ run: id, work });
 export async function start(factory: Factory, order: By & Record<"repository" | "task" | "workflow" | "base", string>) {
   const { task, workflow, actor } = order;
   checkTask(task);
-  const repository = await Repository.open(await pathOfRepository(factory.ledger, order.repository), factory.env);
-  const options = { base: await repository.resolve(order.base), baseRef: order.base, actor, allow: [] };
-  const planned = await plan(factory, repository, { workflow });
+  const repository = await repositoryAt(
+    factory,
+    order.repository,
+    await pathOfRepository(factory.ledger, order.repository),
+  );
+  const options = { ...(await baseNamed(factory, repository, order.base)), actor, allow: [] };
+  const planned = await plan(factory, repository, { workflow, queued: true });
   return idsOf(await submit(factory, planned, { task, source: { kind: "prompt" }, options, queued: true }));
 }
 
 export async function retry(factory: Factory, run: RunRow, { actor }: By) {
-  const { plan: planned, order } = await planRetry(factory, run);
-  const again = await submit(factory, planned, { ...order, options: { ...order.options, actor }, queued: true });
+  const { plan: planned, order } = await planRetry(factory, run, { queued: true });
+  const again = await submit(factory, planned, { ...order, options: { ...order.options, actor } });
   // The old run would otherwise go on beside the new one when its wait ends.
   await cancel(factory, run.id, actor);
   return idsOf(again);

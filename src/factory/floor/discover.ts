@@ -44,13 +44,15 @@ async function aboutIn(file: string): Promise<string | undefined> {
 }
 
 /** Reads git's own settings, the names of manifests, and a README that is a plain file. Nothing else is opened. */
-async function describe({ env, redactor }: Factory, path: string, entries: Dirent[]) {
+async function describe({ env, redactor, fleet }: Factory, path: string, entries: Dirent[]) {
   const repository = await Repository.open(path, env);
   const files = entries.filter((entry) => entry.isFile()).map(({ name }) => name);
   const readme = files.find((name) => README.test(name));
   const about = readme && (await aboutIn(join(path, readme)).catch(() => undefined));
   return {
-    id: repository.id,
+    id: fleet
+      ? await (await import("../../fleet/origins.js")).knownId(fleet.ledger, fleet.home, repository)
+      : repository.id,
     path,
     name: basename(path),
     manifests: files.filter((name) => MANIFEST.test(name)),
@@ -77,6 +79,6 @@ export async function discover(factory: Factory, typed?: string) {
   const described = await Promise.all(
     found.map(({ path, entries }) => limit(describe, factory, path, entries).catch(() => [])),
   );
-  const candidates = described.flat().map(({ id, ...rest }) => ({ ...rest, imported: known.has(id) }));
+  const candidates = described.flat().map(({ id, ...rest }) => ({ ...rest, imported: known.has(id ?? "") }));
   return { folder, cut, candidates: candidates.sort((a, b) => a.path.localeCompare(b.path)) };
 }

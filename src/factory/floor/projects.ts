@@ -3,8 +3,8 @@ import { JidokaError } from "../../core/errors.js";
 import { costOf, costQuery, NO_COST } from "../../ledger/calls.js";
 import { newId } from "../../ledger/runs.js";
 import type { Ledger } from "../../ledger/tables.js";
-import { Repository } from "../../workspace/repository.js";
 import type { Factory } from "../factory.js";
+import { openRepository } from "../repositories.js";
 import { folderNamed } from "./discover.js";
 import { latestRuns } from "./lines.js";
 import { addCosts } from "./run-records.js";
@@ -105,10 +105,11 @@ export const removeProject = (ledger: Ledger, id: string) =>
   ledger.transaction().execute((transaction) => clearProject(transaction, id));
 
 /** All of them or none. Nothing is written in any repository. */
-export async function importRepositories({ ledger, env }: Factory, chosen: { paths: string[]; project?: string }) {
+export async function importRepositories(factory: Factory, chosen: { paths: string[]; project?: string }) {
+  const { ledger, env } = factory;
   const rows: { id: string; path: string; created_at: number }[] = [];
   for (const path of chosen.paths) {
-    const { id, root } = await Repository.open(folderNamed(env, path), env);
+    const { id, root } = await openRepository(factory, folderNamed(env, path));
     rows.push({ id, path: root, created_at: Date.now() });
   }
   const repositories = rows.map(({ id }) => id);

@@ -1,17 +1,19 @@
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { explain } from "../../core/errors.js";
 import { digest } from "../../core/hash.js";
 import { missingFrom } from "../../delivery/combine.js";
-import { Entries, isOpen } from "../../delivery/queue/entries.js";
+import { branchIn, Entries, isOpen } from "../../delivery/queue/entries.js";
 import { findTarget } from "../../delivery/queue/target.js";
+import { placeOf } from "../../fleet/fleet.js";
 import { getRun, type RunRow } from "../../ledger/runs.js";
-import { tryLock } from "../../system/lock.js";
+import { behind } from "../../system/fence.js";
 import { Memo } from "../../workspace/memo.js";
 import type { Repository } from "../../workspace/repository.js";
 import { Crew, type Watch } from "../backlog/crew.js";
 import type { Factory } from "../factory.js";
+import { tryLedgerLock } from "../locks.js";
 import { listMergeQueue, type QueueEntry } from "../merge-queue.js";
+import { bringCommits, identityIn } from "../repositories.js";
 import { type Change, changeOf, inOrder } from "./changes.js";
 import { Trials } from "./trials.js";
 import { Worker } from "./worker.js";
@@ -29,27 +31,40 @@ async function workUntilSettled(factory: Factory, entries: Entries, worker: Work
   const { signal, say } = landing;
   const open = async () => (await entries.of(mine)).some(isOpen);
   for (let told = false; await open(); told = true) {
-    using turn = tryLock(join(factory.stateFolder, "locks", `queue-${digest(entries.queue)}`));
-    if (!turn && !told) say(`Another process is working the queue of ${entries.queue.target}. These are in line.`);
+    await using turn = await tryLedgerLock(factory, `queue-${digest(entries.queue)}`);
+    if (!turn && !told)
+      say(`Another process is working the queue of ${branchIn(entries.queue.target)}. These are in line.`);
     if (!turn) await sleep(WATCH_MS, undefined, { signal });
-    while (turn && (await open())) {
+    const isLost = () => turn?.fence?.left() === 0;
+    while (turn && !isLost() && (await open())) {
       signal.throwIfAborted();
-      await worker.step();
+      await behind(turn.fence, () => worker.step()).catch((error: unknown) => {
+        if (!isLost()) throw error;
+      });
     }
   }
 }
 
 /** Puts accepted changes in a branch's merge queue, and returns when each has landed or is held. */
 export async function land(factory: Factory, repository: Repository, landing: Landing): Promise<QueueEntry[]> {
-  const { ledger, redactor } = factory;
+  const { ledger, redactor, fleet } = factory;
   const target = await findTarget(repository, landing.into);
   const known = new Memo<Change>(Infinity);
-  const read = (run: string) => known.get(run, async () => changeOf(factory, repository, await getRun(ledger, run)));
   const mine = [...new Set(landing.runs.map(({ id }) => id))];
+  const read = (run: string) =>
+    known.get(run, async () => {
+      const row = await getRun(ledger, run);
+      if (fleet && row.repository === repository.id)
+        await (await import("../fleet/repositories.js")).bringRun(fleet, repository, row, mine.includes(run));
+      return changeOf(factory, repository, row);
+    });
   const changes: Change[] = [];
   for (const run of mine) changes.push(await read(run));
 
-  const queue = { repository: repository.id, target: target.name };
+  // Every checkout of one origin has a `main` of its own.
+  const isOwn = fleet && repository.settings.has("remote.origin.url") && !target.name.startsWith("origin/");
+  const place = isOwn ? ` ${digest(placeOf(fleet, repository), 12)}` : "";
+  const queue = { repository: repository.id, target: target.name + place };
   const entries = new Entries(ledger, queue);
   const tip = await target.tip();
   const missing = await missingFrom(repository, tip, changes);
@@ -60,11 +75,12 @@ export async function land(factory: Factory, repository: Repository, landing: La
   const joining = [...unrecorded, ...ordered];
   await entries.add(
     joining.map(({ run, commit }) => ({ run, revision: commit, trial: null })),
-    await repository.identity(),
+    await identityIn(factory, repository),
   );
 
   const trials = new Trials(factory, repository, new Crew(factory, landing));
-  const worker = new Worker({ repository, target, entries, trials, changeOf: read, say: landing.say });
+  const bring = (commits: string[]) => bringCommits(factory, repository, commits);
+  const worker = new Worker({ repository, target, entries, trials, bring, changeOf: read, say: landing.say });
   await workUntilSettled(factory, entries, worker, mine, landing).catch(async (error: unknown) => {
     // What a person saw stop must not land later, with someone else's changes.
     const reason = landing.signal.aborted ? "The landing was interrupted." : redactor.text(explain(error));

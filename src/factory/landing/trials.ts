@@ -126,6 +126,8 @@ export class Trials {
     // A person's revision is a change of its own, and lands when they name it.
     const resumed = earlier && !optionsOf(earlier).revision && holds(earlier);
     const run = resumed ? earlier : await this.#submit(batch, planned, key);
+    if (factory.fleet && resumed)
+      await (await import("../fleet/repositories.js")).bringRun(factory.fleet, this.repository, run);
     if (!UNFINISHED.includes(run.status)) return resultOf(factory, run);
     await onStart(run);
     if (!resumed) return crew.drive(run, run.id, planned.equipment);

@@ -20,6 +20,8 @@ export interface WorkerParts {
   entries: Entries;
   trials: Trials;
   changeOf(run: string): Promise<Change>;
+  /** Gets commits that other machines have put in line. */
+  bring(commits: string[]): Promise<void>;
   say(text: string): void;
 }
 
@@ -39,6 +41,8 @@ export class Worker {
   async #inLine(tip: Snapshot): Promise<Entry[]> {
     const { repository, entries, target } = this.parts;
     const all = (await entries.unlanded()).map((entry) => ({ ...entry, commit: entry.revision, title: "" }));
+    // A commit that is not here would pass for landed.
+    await this.parts.bring(all.map(({ commit }) => commit));
     const missing = await missingFrom(repository, tip, all);
     const there = all.filter((entry) => !missing.includes(entry));
     await entries.move(there, { state: "landed", landed_as: tip.commit, reason: `${target.name} has it.` });

@@ -1,0 +1,86 @@
+import { sql } from "kysely";
+import { missingFrom } from "../../delivery/combine.js";
+import type { Fleet } from "../../fleet/fleet.js";
+import { obtain } from "../../fleet/objects.js";
+import type { RunRow } from "../../ledger/runs.js";
+import { getFact, setFact } from "../../ledger/store.js";
+import { Memo } from "../../workspace/memo.js";
+import type { Repository } from "../../workspace/repository.js";
+import { acceptedChanges, unmergedBranches } from "../awaiting-review.js";
+import { checkoutAt, repositoryToStartIn } from "./checkouts.js";
+import { bringBranches } from "./repositories.js";
+
+// A server cannot see its people's checkouts. So each says which branches it has yet to merge whenever jidoka is run
+// there, and the server asks the origin about the rest.
+
+const ASK_ORIGIN_MS = 15_000;
+
+interface Sighting {
+  /** When the latest change that the checkout knew of was accepted. */
+  until: number;
+  unmerged: string[];
+}
+
+type Place = Pick<RunRow, "repository" | "checkout">;
+
+const keyOf = ({ repository, checkout }: Place) => `branches ${repository} ${checkout}`;
+
+const acceptedIn = (fleet: Fleet, { repository, checkout }: Place) =>
+  acceptedChanges(fleet).where("checkout", "=", checkout).where("repository", "=", repository);
+
+/** Gives a checkout its branches, and the ledger what has become of them. */
+export async function visit(fleet: Fleet, repository: Repository): Promise<void> {
+  const place = { repository: repository.id, checkout: repository.root };
+  const { until } = await acceptedIn(fleet, place)
+    .select(({ fn }) => fn.max<number | null>("updated_at").as("until"))
+    .executeTakeFirstOrThrow();
+  await bringBranches(fleet, repository);
+  if (until === null) return;
+  const [unmerged, told] = await Promise.all([unmergedBranches(repository), getFact(fleet.ledger, keyOf(place))]);
+  const seen: Sighting = { until, unmerged };
+  if (JSON.stringify(seen) !== JSON.stringify(told)) await setFact(fleet.ledger, keyOf(place), seen);
+}
+
+const unmergedOnOrigin = new Memo<string[]>(256);
+
+async function notOnOrigin(
+  fleet: Fleet,
+  { repository, checkout }: Place,
+  runs: Pick<RunRow, "id" | "head" | "title">[],
+) {
+  const parts = runs.map(({ id, head, title }) => ({ run: id, commit: head ?? "", title }));
+  const clone = await repositoryToStartIn(fleet, repository, checkout);
+  await obtain(
+    fleet,
+    clone,
+    parts.map(({ commit }) => commit),
+  );
+  const missing = clone.standIn ? await missingFrom(clone, clone.standIn.files, parts) : parts;
+  return missing.map(({ run }) => run);
+}
+
+async function awaitingIn(fleet: Fleet, place: Place): Promise<string[]> {
+  const here = await checkoutAt(fleet, place.repository, place.checkout);
+  if (here) await visit(fleet, here);
+  const { until = 0, unmerged = [] } = (await getFact<Sighting>(fleet.ledger, keyOf(place))) ?? {};
+  const landed = fleet.ledger.selectFrom("landings").select("run").where("state", "=", "landed");
+  const runs = await acceptedIn(fleet, place)
+    .select(["id", "head", "title", "branch"])
+    .where((row) => row.or([row("updated_at", ">", until), sql<boolean>`branch = any(${unmerged})`]))
+    .$if(!here, (query) => query.where("id", "not in", landed))
+    .orderBy("seq")
+    .execute();
+  const latest = [...new Map(runs.map((run) => [run.branch, run])).values()];
+  const ids = latest.map(({ id }) => id);
+  if (here || ids.length === 0) return ids;
+  // What cannot be asked of an origin is taken to be unmerged.
+  const ask = () => notOnOrigin(fleet, place, latest).catch(() => ids);
+  return unmergedOnOrigin.get(`${ids.join()} ${Math.floor(Date.now() / ASK_ORIGIN_MS)}`, ask);
+}
+
+export async function awaitingAnywhere(fleet: Fleet): Promise<string[]> {
+  const awaiting: string[] = [];
+  for (const place of await acceptedChanges(fleet).select(["repository", "checkout"]).distinct().execute())
+    awaiting.push(...(await awaitingIn(fleet, place)));
+  return awaiting;
+}
