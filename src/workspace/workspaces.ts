@@ -101,7 +101,7 @@ export class Workspaces {
   async #copied({ tree }: Snapshot): Promise<string[]> {
     const { repository, config } = this.context;
     if (config.copy.length === 0) return [];
-    return pathsToCopy(repository.root, config.copy, await repository.listing(tree));
+    return pathsToCopy(repository.copies, config.copy, await repository.listing(tree));
   }
 
   async #fill(
@@ -118,7 +118,7 @@ export class Workspaces {
     await checkout.reset(snapshot.tree, kept("tree"), slot.state.touched);
     if (slot.state.touched || slot.state.run !== run) slot.record({ run });
     const beneath = await provide(slot, snapshot.tree, installed, overlaid);
-    copyPaths(repository.root, await this.#copied(snapshot), checkout.path);
+    copyPaths(repository.copies, await this.#copied(snapshot), checkout.path);
     const read = checkout.exposeGit(head.commit);
     return { sandbox, redactor, signal, read, places: { workspace: checkout.path, home, beneath } };
   }
