@@ -56,7 +56,7 @@ const { renameSync } = fs;
 fs.renameSync = (from, to) => {
   renameSync(from, to);
   if (to.includes("/jidoka/compiled/")) return;
-  reach(`renamed ${basename(to).replace(/^\d+-\w+$|^\w{8,}\..*/, "file")}`);
+  reach(`renamed ${basename(String(to)).replace(/^\d+-\w+$|^\w{8,}\..*/, "file")}`);
 };
 syncBuiltinESMExports();
 
