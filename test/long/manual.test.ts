@@ -47,7 +47,8 @@ test("the page of commands has every command with each of its options", () => {
 });
 
 test("every command line in the manual names a command and options that exist", () => {
-  const typed = [...MANUAL.matchAll(/(?:^|`|\$\(|&& )jidoka ([a-z]+)([^`#\n|&)]*)/gm)];
+  const code = MANUAL.match(/^```[^]*?^```|`[^`]+`/gm).join("\n");
+  const typed = [...code.matchAll(/(?:^|`|\$\(|&& )jidoka ([a-z]+)([^`#\n|&)]*)/gm)];
   const wrong = typed.filter(([, name, rest]) => {
     const command = COMMANDS.find(({ usage }) => usage.split(" ")[0] === name);
     const known = command && [...flagsOf(command), "--json", "--help", "-C"];
