@@ -2,6 +2,7 @@
 // usage: npm run bench:wide -- [PART...] [--only REGEX] [--runs N] [--sizes A,B] [--repo DIR --setup COMMAND --check COMMAND]
 // With --postgres URL, each home is migrated to a new database on that server first. No runner is started.
 // Parts: files, diff, ledger, queue and parallel; with --repo, also real and dependencies. By default, all.
+// On a busy machine, --under "chrt -r 1 timeout 20" gives each timed command the processors to itself.
 import { execFileSync } from "node:child_process";
 import { cpus, loadavg } from "node:os";
 import { resolve } from "node:path";
@@ -12,23 +13,26 @@ import { PARTS, realPart } from "./wide/parts.mjs";
 import { ROUTES } from "./wide/routes.mjs";
 import { BIN, cpuOf, Site } from "./wide/site.mjs";
 
-const names = ["only", "runs", "sizes", "repo", "setup", "check", "postgres"];
+const names = ["only", "runs", "sizes", "repo", "setup", "check", "postgres", "under"];
 const options = Object.fromEntries(names.map((name) => [name, { type: "string" }]));
 const { values: flags, positionals } = parseArgs({ options, allowPositionals: true });
 const real = flags.repo && { ...flags, repo: resolve(flags.repo) };
 const parts = { ...PARTS, ...(real && { real: realPart(real) }) };
+const under = flags.under?.split(" ") ?? [];
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
-/** The medians of wall and CPU time. CPU is that of the server for a route, and otherwise of this process's children. */
+/** The medians of wall and CPU time. CPU is jidoka's own, with the children that it waits for: most of git's is not in it. */
 async function measure(site, prepare) {
   const samples = [];
   while (samples.length < Number(flags.runs ?? 3)) {
     const act = await prepare(site);
     const { pid = process.pid, repeats = 1, undo } = act;
     if (repeats > 1) await act();
+    site.under = under;
     const [began, used] = [performance.now(), cpuOf(pid)];
     for (let done = 0; done < repeats; done++) await act();
     samples.push({ wall: (performance.now() - began) / repeats, cpu: (cpuOf(pid) - used) / repeats });
+    site.under = [];
     await undo?.();
   }
   return { wall: median(samples.map(({ wall }) => wall)), cpu: median(samples.map(({ cpu }) => cpu)) };
@@ -87,4 +91,4 @@ if (unknown) throw new Error(`There is no part "${unknown}". Choose from: ${know
 console.log(`Node ${process.version}, ${cpus().length} cores, load ${loadavg()[0].toFixed(1)}`);
 console.log(`Not timed: ${(await untimed()).join(", ")}`);
 for (const name of positionals.length > 0 ? positionals : known)
-  await (name === "dependencies" ? timeDependencies(real, median) : runPart(name));
+  await (name === "dependencies" ? timeDependencies(real, median, under) : runPart(name));

@@ -35,13 +35,14 @@ const WAYS = {
   }),
 };
 
-export async function timeDependencies(real, median) {
+export async function timeDependencies(real, median, under) {
   const site = realSite(real);
   const times = async () => (await site.jidoka("run", "-w", "open", "Open")).reason.match(/[\d.]+/g).map(Number);
   const row = (name, cells) => console.log(name.padEnd(28) + cells.map((cell) => cell.padStart(20)).join(""));
   try {
     writeFiles(site.repo, { ".jidoka/workflows/open.ts": WORKFLOW });
     await times();
+    site.under = under;
     const sh = (script) => execFileSync("sh", ["-c", script], { cwd: site.state, encoding: "utf8" }).trim();
     console.log(`\ndependencies: ${sh("find repositories/*/dependencies -type f | wc -l")} files; ms of wall time`);
     row("", ["a new workspace", "a process's first", "each later one"]);

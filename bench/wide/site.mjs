@@ -54,6 +54,8 @@ export class Site {
     HOME: join(this.root, "home"),
     JIDOKA_HOME: this.state,
   };
+  /** Words that go before each command. */
+  under = [];
   #server;
   #drop;
 
@@ -85,7 +87,8 @@ export class Site {
 
   /** A command's JSON. Exit 3, for a run that needs a person, is no failure. */
   async jidoka(...args) {
-    const child = spawn(process.execPath, [BIN, "--json", ...args], { cwd: this.repo, env: this.env });
+    const [program, ...words] = [...this.under, process.execPath, BIN, "--json", ...args];
+    const child = spawn(program, words, { cwd: this.repo, env: this.env });
     const [out, err, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "close")]);
     if (code !== 0 && code !== 3)
       throw new Error(`jidoka ${args.join(" ")} exited ${code}: ${(out + err).slice(0, 900)}`);
