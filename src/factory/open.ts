@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, readdirSync, realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { JidokaError } from "../core/errors.js";
 import type { RunRow } from "../ledger/runs.js";
@@ -7,7 +7,6 @@ import { runFolder } from "../phases/execution.js";
 import { readText, remove, writeAtomically } from "../system/files.js";
 import { lock } from "../system/lock.js";
 import { Git } from "../workspace/git.js";
-import { mirror } from "../workspace/mirror.js";
 import { Repository } from "../workspace/repository.js";
 import type { Snapshot } from "../workspace/trees.js";
 import { relocateVirtualenvs } from "../workspace/virtualenvs.js";
@@ -58,7 +57,7 @@ export async function openRun(
     base: optionsOf(run).base,
   });
   const onSetup = () => notice(`$ ${config.setup}`);
-  const request = { snapshot: head, onHost: true, onSetup, logFile: join(runFolder(stateFolder, run.id), "open.log") };
+  const request = { snapshot: head, onSetup, logFile: join(runFolder(stateFolder, run.id), "open.log") };
   using workspace = await workspaces.open(request).catch((error: unknown) => {
     if (!(error instanceof SetupFailed)) throw error;
     opened.warning = error.message;
@@ -67,8 +66,7 @@ export async function openRun(
   for (const leftOver of [recordOf(path), path]) remove(leftOver);
   // Git checks nothing out here, so no attribute that an agent wrote can start a filter or a download.
   await repository.git.text(["worktree", "add", "--force", "--detach", "--no-checkout", path, head.commit]);
-  const entries = readdirSync(workspace.path).filter((name) => name !== ".git");
-  await mirror(workspace.path, path, entries, new Map());
+  await workspace.copyTo(path);
   const git = new Git(path, env);
   await git.text(["read-tree", "HEAD"]);
   const untracked = await git.fields(["ls-files", "-zo", "--directory"]);

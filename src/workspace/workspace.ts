@@ -1,9 +1,10 @@
-import { existsSync, lstatSync, mkdirSync, renameSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import type { Places } from "../sandbox/sandbox.js";
 import { makeWay } from "../system/files.js";
-import type { Capture } from "./checkout.js";
-import { ancestorsOf, type RawPath } from "./raw-path.js";
+import { type Capture, staysInside } from "./checkout.js";
+import { mirror } from "./mirror.js";
+import { ancestorsOf, fromRaw, type RawPath, under } from "./raw-path.js";
 import type { Repository } from "./repository.js";
 import { runShell, type ShellCommand, type ShellResult, type ShellSite } from "./shell.js";
 import type { Slot } from "./slots.js";
@@ -69,6 +70,18 @@ export class Workspace implements Disposable {
     mkdirSync(home, { recursive: true });
     move(this.extras.home, this.slot.home, home);
     return { [Symbol.dispose]: () => move(this.extras.home, home, this.slot.home) };
+  }
+
+  /** Copies its files and dependencies, without its `.git`, before any command has run in it. */
+  async copyTo(folder: string): Promise<void> {
+    const entries = readdirSync(this.path).filter((name) => name !== ".git");
+    await mirror(this.path, folder, entries, new Map());
+    const cache = this.places.beneath?.workspace;
+    if (!cache) return;
+    const isCached = (path: RawPath) =>
+      staysInside(cache, path) && lstatSync(under(cache, path), { throwIfNoEntry: false });
+    const roots = [...this.extras.tree].filter((path) => isCached(path) && staysInside(folder, path));
+    await mirror(cache, folder, roots.map(fromRaw), new Map());
   }
 
   /** Whatever has been written so far, such as a build's output, is no part of what `save` will find. */
