@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { until } from "../support/factory.js";
 import { testFleet } from "../support/fleet.js";
-import { program, psql, testDatabase } from "../support/postgres.js";
+import { program, psql, startPostgres, testDatabase } from "../support/postgres.js";
 
 test("a dump taken while runs are under way is all that new machines need to finish them", async () => {
   await using fleet = testFleet({ agents: { reviewer: "sleep 3; pass" } });
@@ -49,4 +49,19 @@ test("a budget holds over all runners", async () => {
   await Promise.all(["one", "two"].map((name) => fleet.runner(name)));
   for (const run of runs) await fleet.ended(run);
   expect(fleet.sql("select count(*) from calls")).toBe("5");
+});
+
+test("a runner rides out a database that crashes just as it starts, and again in the middle of a run", async () => {
+  await using postgres = await startPostgres();
+  await using fleet = testFleet({ url: postgres.database(), agents: { reviewer: "sleep 2; pass" } });
+  const crash = () => postgres.stop("SIGQUIT").then(postgres.start);
+  const { run } = await fleet.detach();
+  const runner = await fleet.runner("one");
+  await postgres.stop("SIGQUIT");
+  await until(() => runner.seen.stderr.includes("Cannot use the database"));
+  await postgres.start();
+  await until(() => runner.seen.stderr.includes("review/review"));
+  await crash();
+  expect((await fleet.ended(run)).status).toBe("accepted");
+  expect(fleet.sql("select count(*) from calls where role = 'builder'")).toBe("1");
 });

@@ -10,6 +10,7 @@ const CONNECTIONS = 3;
 /** Once the executions have ended DBOS has only to note that, which a lost database must not drag out. */
 const SHUTDOWN_MS = 2000;
 const LAUNCH_WAIT_MS = 30_000;
+const [LAUNCH_TRIES, RETRY_MS] = [60, 1000];
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export type Dbos = typeof Sdk.DBOS;
@@ -20,6 +21,7 @@ export interface Launch {
   queues: string[];
   onTicket(id: string, run: string, mark: string): Promise<void>;
   complain(error: unknown): void;
+  signal: AbortSignal;
 }
 
 export interface Launched extends AsyncDisposable {
@@ -44,7 +46,7 @@ async function alone(pool: Pool, launch: () => Promise<void>): Promise<void> {
 
 /** Starts DBOS in this process. It has one kind of workflow, with no steps: phases are in the ledger's journal. */
 export async function launchDbos(launch: Launch): Promise<Launched> {
-  const { address, member, queues, onTicket, complain } = launch;
+  const { address, member, queues, onTicket, complain, signal } = launch;
   const { DBOS } = requireDependency("@dbos-inc/dbos-sdk") as typeof Sdk;
   const pool = poolFor(address, { max: CONNECTIONS });
   const quiet = () => {};
@@ -67,9 +69,18 @@ export async function launchDbos(launch: Launch): Promise<Launched> {
     await Promise.race([stop(), sleep(SHUTDOWN_MS, undefined, { ref: false })]);
     if (!pool.ending) void pool.end();
   };
-  await alone(pool, () => DBOS.launch()).catch(async (error: unknown) => {
-    await close();
-    throw address.fault(error);
-  });
+  // The database has answered this process before, so an outage now is one to wait out.
+  for (let tries = 1; ; tries++) {
+    try {
+      await alone(pool, () => DBOS.launch());
+      break;
+    } catch (error) {
+      const fault = address.fault(error);
+      if (signal.aborted || tries === LAUNCH_TRIES) throw await close().then(() => fault);
+      complain(fault);
+      await DBOS.shutdown().catch(complain);
+      await sleep(RETRY_MS);
+    }
+  }
   return { DBOS, drain: () => void stop(), [Symbol.asyncDispose]: close };
 }

@@ -62,6 +62,7 @@ export async function work({ ledger, address, lease }: Station, offer: Offer, wo
   await using dbos = await launchDbos({
     address,
     complain,
+    signal,
     member: lease.id,
     queues: [poolQueue(runner), ownQueue(runner)],
     async onTicket(ticket, run, mark) {
@@ -92,7 +93,7 @@ export async function work({ ledger, address, lease }: Station, offer: Offer, wo
   const repeat = async (ms: number, step: () => Promise<unknown>) => {
     for (; !signal.aborted; await rest(ms)) await step().catch(complain);
   };
-  await lease.announce({ offers: JSON.stringify(offer.offers), capacity: offer.capacity });
+  await lease.announce({ offers: JSON.stringify(offer.offers), capacity: offer.capacity }).catch(complain);
   await Promise.all([repeat(TEND_MS, tend), repeat(LOOK_MS, async () => (await anyWithoutTicket(ledger)) && issue())]);
   dbos.drain();
   await lease.announce({ draining: 1 }).catch(complain);
