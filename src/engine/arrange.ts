@@ -26,6 +26,6 @@ export function arrange(line: Entry[], busy: Pick<Entry, "repository">[], limits
     if (dueAt(run) > now) return { run: run.id, hold: "time", until: dueAt(run) };
     const hold = holdOn(run);
     if (!hold) count(run);
-    return { run: run.id, hold };
+    return { run: run.id, hold, ...(hold === "runner" && { needs: run.needs }) };
   });
 }

@@ -20,6 +20,8 @@ export interface Standing {
   run: string;
   hold: Hold | null;
   until?: number;
+  /** What a runner must offer, if none does. */
+  needs?: string | null;
 }
 
 export const ENTRY = [

@@ -40,7 +40,7 @@ export interface Attendance {
   workflow?: Workflow;
 }
 
-export const definitionOf = async ({ ledger }: Factory, run: RunRow): Promise<Definition> =>
+export const definitionOf = async ({ ledger }: Pick<Factory, "ledger">, run: RunRow): Promise<Definition> =>
   JSON.parse(await getDocument(ledger, run.definition)) as Definition;
 
 export const optionsOf = (run: RunRow): RunOptions => JSON.parse(run.options) as RunOptions;

@@ -75,6 +75,9 @@ export const HOLDS: Record<Hold, string> = {
   time: "Its time has not come.",
 };
 
+export const lackOfRunner = (needs: string): string =>
+  `It needs ${(JSON.parse(needs) as string[]).join(" ")}. ${HOLDS.runner}`;
+
 /** Why each queued or parked run is not running, oldest first. */
 export async function standingsOf(factory: Factory, depth?: number): Promise<(Standing & { why: string })[]> {
   const policy = {
@@ -83,10 +86,9 @@ export async function standingsOf(factory: Factory, depth?: number): Promise<(St
     adopts: ({ status }: Pick<RunRow, "status">) => isLeftToServers(status),
   };
   const standings = await engineOf(factory).standings(policy);
-  return standings.map((each) => ({
-    ...each,
-    why: each.hold ? HOLDS[each.hold] : "It is next, as soon as a server takes it.",
-  }));
+  const next = factory.fleet ? "It starts as soon as a runner has room." : "It is next, as soon as a server takes it.";
+  const whyOf = ({ hold, needs }: Standing) => (needs ? lackOfRunner(needs) : hold ? HOLDS[hold] : next);
+  return standings.map((each) => ({ ...each, why: whyOf(each) }));
 }
 
 /** Whether any run will go on with no person's help: one that was handed to the queue or, with `all`, any. */

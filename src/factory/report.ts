@@ -32,6 +32,7 @@ export async function queueOf(factory: Factory) {
   const now = Date.now();
   return {
     server: await serverRuns(factory),
+    ...(factory.fleet && { runners: await (await import("./fleet/runners.js")).runnerList(factory) }),
     paused: await queuePause(factory),
     runs,
     providers: (await pausesOn(ledger)).filter(({ until }) => until > now),

@@ -41,16 +41,22 @@ export async function cost(session: Session, _: [], flags: { since?: string; all
   ]);
 }
 
-function queueLines({ server, paused, runs, providers, windows }: Queue): string[] {
+function queueLines({ server, runners, paused, runs, providers, windows }: Queue): string[] {
   const rows = runs.map(({ run, status, title, why, until, reason }) => [
     ...[run, status, short(title, 44)],
     until === null ? (why ?? "") : `Until ${clock(until)}. ${short(reason, 100)}`,
   ]);
-  const unserved = !server && runs.some(({ status }) => status === "queued" || status === "interrupted");
+  const machines = (runners ?? []).map(({ name, runs, capacity, draining, version, offers }) => [
+    ...[`  ${oneLine(name)}`, `${runs.length} of ${capacity}`, draining ? "draining" : "", oneLine(version)],
+    oneLine(offers.join(" ")),
+  ]);
+  const unserved = !server && !runners && runs.some(({ status }) => status === "queued" || status === "interrupted");
   return [
     ...(paused ? [oneLine(`${paused.actor} paused the queue at ${clock(paused.time)}. ${paused.reason}`)] : []),
     ...(unserved ? ["No server is running. Start one with: jidoka serve"] : []),
     ...cut(table(rows)),
+    ...(runners ? [runners.length > 0 ? "Runners:" : "No runner is at work.", ...table(machines)] : []),
+    ...(runners && !server ? ["No server is running, so there is no page, schedule or intake: jidoka serve"] : []),
     ...providers.map((pause) => `Until ${clock(pause.until)}, ${short(describePause(pause.provider, pause), 160)}`),
     ...windows.map(({ provider, name, used, resetsAt }) =>
       oneLine(

@@ -27,6 +27,11 @@ export const SERVING: CommandSpec[] = [
     load: async () => (await serving()).runner,
   },
   {
+    usage: "migrate",
+    summary: "copy this home into the empty database in JIDOKA_DATABASE_URL; the home stays as it is",
+    load: async () => (await import("../actions/migrate.js")).migrate,
+  },
+  {
     usage: "queue",
     summary: "what is running, and why each other run waits",
     load: async () => (await reporting()).queue,

@@ -5,7 +5,7 @@ import { obtain } from "../../fleet/objects.js";
 import { BRANCHES, recordedRefs, type Refs, refsIn, setRefs } from "../../fleet/refs.js";
 import { standIn } from "../../fleet/stand-in.js";
 import { RECEIPT_REFS } from "../../gates/receipt/receipt.js";
-import { phasesOf } from "../../ledger/journal.js";
+import { type PhaseRow, phasesOf } from "../../ledger/journal.js";
 import type { RunRow } from "../../ledger/runs.js";
 import type { Outcome } from "../../phases/phase.js";
 import { commitsIn } from "../../phases/sharing.js";
@@ -29,9 +29,20 @@ async function setInCheckout(repository: Repository, refs: Refs, here: Refs): Pr
   await setRefs(repository, new Map(changed.filter(isNew).filter((ref) => !moves(ref))));
 }
 
+/** The commits that a run starts from, and those that its journal names. */
+export function commitsOfRun(run: RunRow, phases: PhaseRow[]): string[] {
+  const { base, start = {} } = optionsOf(run);
+  const commits = phases.flatMap(({ outcome, state }) =>
+    outcome
+      ? commitsIn((JSON.parse(outcome) as Outcome).effects)
+      : ((JSON.parse(state) as { commit?: string }).commit ?? []),
+  );
+  return [base.commit, ...commitsIn(start), ...commits];
+}
+
 /** Brings a run's commits, refs, receipts and branch into a repository. */
 export async function bringRun(fleet: Fleet, repository: Repository, run: RunRow, withBranch = true): Promise<void> {
-  const { base, start = {}, branch } = optionsOf(run);
+  const { start = {}, branch } = optionsOf(run);
   const [refs, phases] = await Promise.all([
     recordedRefs(fleet.ledger, run, [
       `${BRANCHES}${run.branch ?? branch ?? ""}`,
@@ -40,12 +51,7 @@ export async function bringRun(fleet: Fleet, repository: Repository, run: RunRow
     phasesOf(fleet.ledger, run.id),
   ]);
   if (!withBranch) for (const name of [...refs.keys()].filter(isBranch)) refs.delete(name);
-  const commits = phases.flatMap(({ outcome, state }) =>
-    outcome
-      ? commitsIn((JSON.parse(outcome) as Outcome).effects)
-      : ((JSON.parse(state) as { commit?: string }).commit ?? []),
-  );
-  await obtain(fleet, repository, [base.commit, ...commitsIn(start), ...commits, ...refs.values()]);
+  await obtain(fleet, repository, [...commitsOfRun(run, phases), ...refs.values()]);
   if (refs.size === 0) return;
   const receipts = [...refs].filter(([name]) => isBranch(name)).map(([, commit]) => `${RECEIPT_REFS}/${commit}`);
   const here = await refsIn(repository, [...refs.keys(), ...receipts]);

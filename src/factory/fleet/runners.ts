@@ -1,7 +1,7 @@
 import { canDo, runnersOf, wordsIn } from "../../engine/members.js";
 import type { RunRow } from "../../ledger/runs.js";
 import type { Factory } from "../factory.js";
-import { HOLDS, queuePause } from "../queue.js";
+import { HOLDS, lackOfRunner, queuePause } from "../queue.js";
 
 /** Each runner, and any other process that is executing a run, with the ids of its runs. By name. */
 export async function machinesOf({ ledger }: Factory) {
@@ -16,9 +16,12 @@ export async function machinesOf({ ledger }: Factory) {
   });
 }
 
+export const runnerList = async (factory: Factory) =>
+  (await machinesOf(factory)).flatMap(({ runner, ...rest }) => (runner ? { ...rest, ...runner } : []));
+
 /** What will become of a run that has just been queued, in words for whoever queued it. */
 export async function prospectOf(factory: Factory, run: RunRow): Promise<string> {
   if (await queuePause(factory)) return HOLDS.paused;
   const able = (await runnersOf(factory.ledger)).some((runner) => !runner.draining && canDo(runner, run));
-  return able ? "A runner will run it." : `It needs ${wordsIn(run.needs).join(" ")}. ${HOLDS.runner}`;
+  return able ? "A runner will run it." : lackOfRunner(run.needs ?? "[]");
 }

@@ -19,11 +19,12 @@ export const folderNamed = (env: NodeJS.ProcessEnv, typed = "~"): string =>
   resolve(userHome(env), typed.replace(/^~(\/|$)/, "./"));
 
 /** Breadth first, so that a limit cuts the deepest. Links are not followed, and a repository is not entered. */
-async function checkoutsIn(root: string) {
+async function checkoutsIn(root: string, clones: string) {
   const found: { path: string; entries: Dirent[] }[] = [];
   const line = [{ path: root, depth: 0 }];
   for (const [seen, { path, depth }] of line.entries()) {
     if (seen >= LIMITS.folders || found.length >= LIMITS.repositories) return { found, cut: true };
+    if (path === clones) continue;
     const entries = await readdir(path, { withFileTypes: true }).catch(() => []);
     const isCheckout = entries.some(({ name }) => name === ".git");
     if (isCheckout) found.push({ path, entries });
@@ -72,7 +73,7 @@ export async function discover(factory: Factory, typed?: string) {
       message: `There is no folder ${folder}.`,
       next: "Name one on the server's machine.",
     });
-  const { found, cut } = await checkoutsIn(folder);
+  const { found, cut } = await checkoutsIn(folder, join(factory.stateFolder, "clones"));
   const known = new Set((await factory.ledger.selectFrom("repositories").select("id").execute()).map(({ id }) => id));
   // One that git cannot open could not be imported either.
   const limit = pLimit(4);
