@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { resolve } from "node:path";
-import { withoutDatabase } from "../config/folders.js";
+import { homeApart } from "../config/folders.js";
 import { explain, JidokaError } from "../core/errors.js";
 import { Redactor } from "../core/redact.js";
 import { secretsIn } from "../core/secret-values.js";
@@ -37,10 +37,11 @@ export class Session {
     delete process.env.JIDOKA_DATABASE_URL;
   }
 
-  /** For what only pretends, and so has no place in a shared database. Call it before anything is opened. */
+  /** For what only pretends, and so has no place in a shared database. Call it while no factory is open. */
   keepToThisMachine(): boolean {
     const shared = Boolean(this.env.JIDOKA_DATABASE_URL);
-    Object.assign(this.env, withoutDatabase(this.env));
+    Object.assign(this.env, homeApart(this.env));
+    this.#factory = undefined;
     return shared;
   }
 

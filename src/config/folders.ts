@@ -19,5 +19,5 @@ export const SKILL_FOLDERS = [".claude/skills/jidoka", ".agents/skills/jidoka"];
 export const OWN_FOLDERS = [".jidoka", ...SKILL_FOLDERS];
 
 /** The variables for a home of its own, with an embedded ledger, inside one that shares a database. */
-export const withoutDatabase = (env: NodeJS.ProcessEnv): NodeJS.ProcessEnv =>
+export const homeApart = (env: NodeJS.ProcessEnv): NodeJS.ProcessEnv =>
   env.JIDOKA_DATABASE_URL ? { JIDOKA_DATABASE_URL: "", JIDOKA_HOME: join(stateFolder(env), "local") } : {};

@@ -13,10 +13,11 @@ import { noChecks } from "../phases/check-phase.js";
 import { inspectSandbox, type SandboxFacts } from "../sandbox/inspect.js";
 import { remove } from "../system/files.js";
 import { Git } from "../workspace/git.js";
-import { Repository } from "../workspace/repository.js";
+import type { Repository } from "../workspace/repository.js";
 import { Workspaces } from "../workspace/workspaces.js";
-import { equip, modelsOn, providersInUse } from "./equipment.js";
+import { equip, modelsOn, providersInUse, sandboxHost } from "./equipment.js";
 import type { Factory } from "./factory.js";
+import { openRepository } from "./repositories.js";
 import { configOf } from "./submit.js";
 
 export interface Diagnosis {
@@ -89,7 +90,7 @@ export async function doctor(
   report: (found: Diagnosis) => void,
   notice: (text: string) => void,
 ): Promise<void> {
-  const { env, stateFolder } = factory;
+  const { env, stateFolder, fleet } = factory;
   const look = async <T>(name: string, probe: () => Promise<T>, say: (value: T) => Said): Promise<T | undefined> => {
     try {
       const value = await probe();
@@ -107,10 +108,12 @@ export async function doctor(
     }
   };
 
+  const examining = fleet && (await import("./fleet/examining.js"));
+  if (fleet && examining) await look("database", () => examining.describeDatabase(fleet), String);
   await look("git", () => gitVersion(factory), String);
   const repository = await look(
     "repository",
-    () => Repository.open(folder, env),
+    () => openRepository(factory, folder),
     ({ root }) => root,
   );
   if (repository) await look("identity", () => repository.identity(), String);
@@ -119,7 +122,13 @@ export async function doctor(
   const config = (await look("config", load, ({ config }) => describeCommands(config)))?.config;
   if (!config) return;
 
-  const host = { env, stateFolder, hide: repository ? [repository.root, repository.commonDir] : [] };
+  if (fleet && examining)
+    await look(
+      "runners",
+      () => examining.describeRunners(fleet, config),
+      (said) => said,
+    );
+  const host = sandboxHost(factory, repository);
   const facts = await look("sandbox", () => inspectSandbox(config.sandbox, host), describeSandbox);
   const sandbox = facts?.sandbox;
   for (const [name, settings] of Object.entries(config.providers).filter(([each]) =>

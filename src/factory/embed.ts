@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Decider, EmbeddedFactory, FactoryOptions, RunHandle, Submission } from "../api/embedding.js";
-import { withoutDatabase } from "../config/folders.js";
+import { homeApart } from "../config/folders.js";
 import { JidokaError } from "../core/errors.js";
 import type { Result } from "../core/result.js";
 import { WAIVER_CLASSES } from "../core/waivers.js";
@@ -172,7 +172,7 @@ export async function embed({ cwd = ".", env = process.env }: FactoryOptions): P
   const factory = await openFactory({ ...env });
   try {
     if (factory.fleet) factory.fleet.visited = resolve(cwd);
-    const openApart = () => embed({ cwd, env: { ...env, ...withoutDatabase(env) } });
+    const openApart = () => embed({ cwd, env: { ...env, ...homeApart(env) } });
     return new Embedded(factory, await visitCheckout(factory, resolve(cwd)), openApart);
   } catch (error) {
     await factory[Symbol.asyncDispose]();

@@ -8,7 +8,7 @@ import { secretsInFile, secretsPassedOn } from "../core/secret-values.js";
 import { openProvider } from "../dispatch/provider.js";
 import type { Provider } from "../dispatch/types.js";
 import { openSandbox } from "../sandbox/open.js";
-import type { Sandbox } from "../sandbox/sandbox.js";
+import type { Sandbox, SandboxHost } from "../sandbox/sandbox.js";
 import { readText } from "../system/files.js";
 import { Memo } from "../workspace/memo.js";
 import type { Repository } from "../workspace/repository.js";
@@ -28,15 +28,16 @@ const LARGEST_SETTINGS = 64 << 10;
 
 const sandboxes = new WeakMap<Factory, Memo<Sandbox>>();
 
+export function sandboxHost({ env, stateFolder, fleet }: Factory, repository: Repository | undefined): SandboxHost {
+  const own = repository ? [repository.root, repository.commonDir, repository.copies] : [];
+  return { env, stateFolder, hide: [...new Set([...own, ...(fleet?.ways.files ?? [])])], database: fleet?.ways.server };
+}
+
 /** Runs of one process share a sandbox, since working out its mounts is most of its cost. */
 function sandboxFor(factory: Factory, repository: Repository, { sandbox }: Config): Promise<Sandbox> {
   const known = sandboxes.get(factory) ?? new Memo<Sandbox>(64);
   sandboxes.set(factory, known);
-  const host = {
-    env: factory.env,
-    stateFolder: factory.stateFolder,
-    hide: [...new Set([repository.root, repository.commonDir, repository.copies])],
-  };
+  const host = sandboxHost(factory, repository);
   return known.get(JSON.stringify([sandbox, host.hide]), () => openSandbox(sandbox, { ...host, eager: true }));
 }
 
@@ -68,6 +69,7 @@ export async function equip(
   const files = elsewhere ? await elsewhere.programsFolder(repository, stored, checkout) : repository.root;
   const moved = elsewhere ? (given: Config) => elsewhere.movedConfig(given, checkout, files) : undefined;
   const config = moved?.(stored) ?? stored;
+  if (factory.fleet) (await import("../fleet/out-of-reach.js")).refuseWaysIn(config, factory.fleet.ways);
   admitCopies(factory, repository, config);
   const { env, stateFolder, redactor } = factory;
   redactor.add(Object.values(config.providers).flatMap((each) => secretsPassedOn(pick(env, each.env))));

@@ -14,6 +14,7 @@ import { DatabaseAddress } from "../ledger/postgres-address.js";
 import { newId } from "../ledger/runs.js";
 import { readText, remove } from "../system/files.js";
 import type { Fleet } from "./fleet.js";
+import { waysTo } from "./out-of-reach.js";
 
 const LEASE_MS = 30_000;
 /** The driver reads these from the process itself, so nothing that jidoka starts needs them. */
@@ -47,7 +48,8 @@ export async function joinFleet(
   given: NodeJS.ProcessEnv,
 ): Promise<Fleet & AsyncDisposable> {
   const address = new DatabaseAddress(url);
-  const env = withoutDatabase(given);
+  // The same URL or password may be there under another name, which a provider's `env` could pass on.
+  const env = Object.fromEntries(Object.entries(withoutDatabase(given)).filter((each) => !address.isIn(...each)));
   const redactor = new Redactor([...secretsIn(given), ...address.secrets]);
   const [home, length] = [homeId(stateFolder), loadUserFile(env).value.serve?.lease ?? LEASE_MS];
   const ledger = await openPostgresLedger(address, { member: newMember() });
@@ -69,6 +71,16 @@ export async function joinFleet(
     await ledger.destroy();
   };
   const engine = () => dbosEngine(fleet, fleet.offer);
-  const fleet: Fleet = { ledger, address, lease, home, stateFolder, env, redactor, engine };
+  const fleet: Fleet = {
+    ledger,
+    address,
+    lease,
+    home,
+    stateFolder,
+    env,
+    redactor,
+    engine,
+    ways: waysTo(address, given),
+  };
   return Object.assign(fleet, { [Symbol.asyncDispose]: leave });
 }

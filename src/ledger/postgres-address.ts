@@ -40,6 +40,13 @@ export class DatabaseAddress {
     ];
   }
 
+  /** Whether a variable gives the URL or its password away. */
+  isIn(name: string, value = ""): boolean {
+    const [typed = "", url = "", ...passwords] = this.secrets;
+    const isPassword = (each: string) => value.includes(`:${each}@`) || (value === each && /PASS|SECRET/i.test(name));
+    return value.includes(typed) || value.includes(url) || passwords.filter(Boolean).some(isPassword);
+  }
+
   /** The cause is left out, since the driver's errors can hold the connection's settings. */
   fault(error: unknown): JidokaError {
     const said = new Redactor(this.secrets).text(messageOf(error) || (codeOf(error) ?? "no reason given"));

@@ -88,6 +88,8 @@ export interface SandboxHost {
   stateFolder: string;
   /** Further paths that stay hidden even if PATH points into them, such as the user's checkout. */
   hide: string[];
+  /** Jidoka's own database, which no command may reach, whatever it is granted. */
+  database?: { host: string; port: number };
   /** Gets the proxy and the registries ready at once, while the caller waits for other things. */
   eager?: boolean;
 }

@@ -1,3 +1,4 @@
+import { explain, JidokaError } from "../../core/errors.js";
 import { EXIT_BAD_INPUT } from "../../core/result.js";
 import { type Diagnosis, doctor as examine } from "../../factory/doctor.js";
 import { mark } from "../live.js";
@@ -15,8 +16,15 @@ export async function doctor(session: Session): Promise<number> {
     const detail = indent(inert(found.detail), " ".repeat(NAME_WIDTH + 3)).trimStart();
     if (!json) out.line(`${mark(out, AS_PHASE[found.status])} ${found.name.padEnd(NAME_WIDTH)} ${detail}`);
   };
+  // The rest can be looked at without the database.
+  const withoutIt = (error: unknown) => {
+    if (!(error instanceof JidokaError && /database|newer_ledger/.test(error.code) && session.keepToThisMachine()))
+      throw error;
+    report({ name: "database", status: "failed", detail: explain(error) });
+    return session.factory();
+  };
   // Setup and the checks can take minutes.
-  await examine(await session.factory(), cwd, signal, report, (text) =>
+  await examine(await session.factory().catch(withoutIt), cwd, signal, report, (text) =>
     err.line(err.paint("dim", `  ${oneLine(text)}`)),
   );
   const ok = checks.every(({ status }) => status !== "failed");

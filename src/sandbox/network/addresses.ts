@@ -31,6 +31,16 @@ function destinationOf(text: string): ipaddr.IPv4 | ipaddr.IPv6 {
   return embeds ? ipaddr.fromByteArray(bytes.slice(12)) : address;
 }
 
+/** Whether two lists of addresses lead to one machine. `own` are this machine's, which are all the same to it. */
+export function shareMachine(some: string[], others: string[], own: string[]): boolean {
+  const machineOf = (text: string) => {
+    const address = destinationOf(text);
+    const isHere = ["loopback", "unspecified"].includes(address.range()) || own.includes(address.toString());
+    return isHere ? "here" : address.toString();
+  };
+  return some.map(machineOf).some((machine) => others.map(machineOf).includes(machine));
+}
+
 /** Why an address may not be connected to, if it may not. `own` are this machine's addresses. */
 export function addressFault(text: string, standing: Standing, own: string[] = []): string | undefined {
   const address = destinationOf(text);

@@ -5,7 +5,7 @@ import { type IncomingMessage, request } from "node:http";
 import { connect, isIP, type Socket } from "node:net";
 import { networkInterfaces } from "node:os";
 import { connect as connectTls, createSecureContext, type SecureContext } from "node:tls";
-import { addressFault, isMetadataName, type Standing } from "./addresses.js";
+import { addressFault, isMetadataName, shareMachine, type Standing } from "./addresses.js";
 import { authorizationIn, nameOf, type Target, targetOfUrl, upstreamProxyFor } from "./hosts.js";
 
 /** A connection that the rules forbid, as against one that failed. */
@@ -27,6 +27,15 @@ function vet(target: Target, standing: Standing, addresses: LookupAddress[]): vo
   if (fault) throw new Refusal(target, fault);
 }
 
+async function keepFrom(database: Target, target: Target, addresses: LookupAddress[]): Promise<void> {
+  if (target.port !== database.port) return;
+  const texts = (found: LookupAddress[]) => found.map(({ address }) => address);
+  const isSame = async () =>
+    shareMachine(texts(addresses), texts(await lookup(database.host, { all: true })), ownAddresses());
+  if (target.host === database.host || (await isSame()))
+    throw new Refusal(target, "it is jidoka's database, which nothing may reach");
+}
+
 export const proxyHeaders = (proxy: URL): Record<string, string> => {
   const authorization = authorizationIn(proxy);
   return authorization ? { "proxy-authorization": authorization } : {};
@@ -37,11 +46,13 @@ export class Dialler {
   readonly #env: NodeJS.ProcessEnv;
   readonly #trusted: () => string;
   readonly #track: (socket: Socket) => Socket;
+  readonly #database: Target | undefined;
   #context: SecureContext | undefined;
 
   /** `track` hears of every socket, to end it with the command. */
-  constructor(env: NodeJS.ProcessEnv, trusted: () => string, track: (socket: Socket) => Socket) {
+  constructor(env: NodeJS.ProcessEnv, trusted: () => string, track: (socket: Socket) => Socket, database?: Target) {
     this.#env = env;
+    this.#database = database;
     this.#trusted = trusted;
     this.#track = track;
   }
@@ -58,6 +69,7 @@ export class Dialler {
     const found = lookup(target.host, { all: true });
     const addresses = await (proxy ? found.catch(() => []) : found);
     vet(target, standing, addresses);
+    if (this.#database) await keepFrom(this.#database, target, addresses);
     if (!proxy) return this.#connect(target, addresses);
     const hop = targetOfUrl(proxy);
     const plain = await this.#connect(hop, await lookup(hop.host, { all: true }));

@@ -14,7 +14,10 @@ export function policiesOf(host: SandboxHost): (network: Network) => Promise<{ p
   return async ({ hosts, registries, onRefusal }) => {
     const grants = hosts.map(parseGrant);
     const kit = registries ? await registryKit() : undefined;
-    return { kit, policy: { grants, onRefusal, env: host.env, registries: [], trusted, ...kit?.policy } };
+    return {
+      kit,
+      policy: { grants, onRefusal, env: host.env, database: host.database, registries: [], trusted, ...kit?.policy },
+    };
   };
 }
 

@@ -1,7 +1,7 @@
 import type { Duplex } from "node:stream";
 import type { Registry } from "../registries/registry.js";
 import type { Network } from "../sandbox.js";
-import type { Grant } from "./hosts.js";
+import type { Grant, Target } from "./hosts.js";
 
 /** A port on a command's loopback that leads out of its sandbox. */
 export type Door = { port: number } & (
@@ -19,6 +19,7 @@ export interface Policy {
   onRefusal: Network["onRefusal"];
   /** The caller's environment, for an upstream proxy. */
   env: NodeJS.ProcessEnv;
+  database?: Target;
   /** The certificates that outgoing connections trust, as PEM. */
   trusted: () => string;
   /** Signs what the proxy presents when it stands in for a registry. */

@@ -36,7 +36,7 @@ export class Proxy {
   constructor(policy: Policy, track: (socket: Socket) => Socket) {
     this.#policy = policy;
     this.#track = track;
-    this.#dialler = new Dialler(policy.env, policy.trusted, track);
+    this.#dialler = new Dialler(policy.env, policy.trusted, track, policy.database);
     this.#forwarder = new Forwarder(this.#dialler);
     this.#server.on("request", (request: IncomingMessage, response: ServerResponse) => {
       const answer = async () => this.#routes.get(request.socket)?.(request, response);
