@@ -1,13 +1,16 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { filesIn } from "../../src/fleet/run-folder.js";
 import { reportParser } from "../../src/gates/reports/read.js";
 import { adapterFlags, testBacklog } from "../backlog/support.js";
-import { AUTO_MERGE, deliveringFactory } from "../delivery/support.js";
-import { rehearse, workflow } from "../library/support.js";
+import { APPENDS, AUTO_MERGE, deliveringFactory } from "../delivery/support.js";
+import { ACCEPT, rehearse, workflow } from "../library/support.js";
+import { nightFactory } from "../night/support.js";
 import { queueFactory } from "../queue/support.js";
 import { bench, listener } from "../sandbox/support.js";
 import { testFactory } from "../support/factory.js";
+import { scratch, writeFiles } from "../support/scratch.js";
 import { client, signIn, startServer } from "../web/support.js";
 
 test("a judge gets a cut diff and cut conventions, and the commit a cut message", async () => {
@@ -121,4 +124,49 @@ test("the API refuses a vast request and a guessing address, and cuts a vast rep
   const guess = async (n) => (await client(server.url).signIn({ name: `name ${n}`, password: "wrong" })).http;
   for (let n = 0; n < 30; n++) expect(await guess(n)).toBe(401);
   expect(await guess(30)).toBe(429);
+});
+
+test("of red CI a builder gets five logs, and of a remark a part", async () => {
+  await using factory = await deliveringFactory({ agents: { builder: APPENDS } });
+  const { github } = factory;
+  const commits = [];
+  github.checkRuns = (commit) => {
+    if (!commits.includes(commit) && commits.push(commit) === 2)
+      github.review(1, "CHANGES_REQUESTED", { body: "%".repeat(20_000) });
+    const red = (n) => ({ name: `job ${n}`, conclusion: "failure", log: `LOG ${"~".repeat(30_000)}` });
+    return commit === commits[0] ? [1, 2, 3, 4, 5, 6].map(red) : [{ name: "unit", conclusion: "success" }];
+  };
+  const prompts = Object.values(await factory.prompts((await factory.ship()).run)).join();
+  expect([/check "job \d" failed/g, /LOG ~/g, /%/g].map((each) => prompts.match(each)?.length)).toEqual([6, 5, 16_000]);
+});
+
+test("a notification that keeps failing is tried five times", async () => {
+  const user = { notify: { command: "echo >> tries; exit 1" } };
+  await using factory = nightFactory({ config: { limits: { callsPerRun: 1 } }, user });
+  await factory.run();
+  for (let again = 0; again < 6; again++) await factory.jidoka("resume");
+  expect(readFileSync(join(factory.home, "tries"), "utf8")).toHaveLength(5);
+});
+
+test("an issue that is edited during each of its runs is taken up five times in a night", async () => {
+  await using night = testBacklog({ 1: {} }, { config: { sandbox: { type: "none" }, limits: { attempts: 1 } } });
+  const edit = `sed -i 's/^OUTCOME: /&More. /; s/^STATUS: .*/STATUS: ready/' ${night.fileOf(1)}`;
+  night.setAgents({ builder: `${edit}; echo broken > value.txt; built` });
+  expect((await night.backlog()).issues[0].why).toMatch(/taken up 5 times/);
+});
+
+test("what an approval shows is cut in the middle", async () => {
+  await using factory = testFactory();
+  factory.write(workflow("ask", `await run.approve("ask", { show: "~".repeat(300_000) }); ${ACCEPT}`));
+  expect((await factory.run("-w", "ask", "Ask")).wait.shown.match(/~/g)).toHaveLength(200_000);
+});
+
+test("a folder that is too large or too full is not offered to other machines", () => {
+  using root = scratch();
+  const many = Object.fromEntries(Array.from({ length: 2000 }, (_, n) => [`many/${n}`, ""]));
+  writeFiles(root.path, { ...many, "large/a": Buffer.alloc(64 << 20) });
+  const counts = () => ["many", "large"].map((folder) => filesIn(root.path, folder)?.length);
+  expect(counts()).toEqual([2000, 1]);
+  writeFiles(root.path, { "many/more": "", "large/b": "x" });
+  expect(counts()).toEqual([undefined, undefined]);
 });

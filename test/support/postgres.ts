@@ -66,7 +66,7 @@ export const psql = (url, statement) =>
     maxBuffer: 1 << 28,
   }).trimEnd();
 
-export function newDatabase(socket, host) {
+function newDatabase(socket, host) {
   const urlOf = (name) => `postgres://jidoka:${PASSWORD}@/${name}?host=${socket}`;
   const name = `test_${crypto.randomUUID().slice(0, 8)}`;
   psql(urlOf("postgres"), `create database ${name}`);
