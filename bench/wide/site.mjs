@@ -69,10 +69,20 @@ export class Site {
     });
     mkdirSync(this.repo);
     this.git(...(from ? ["clone", "-q", from, "."] : ["init", "-q", "-b", "main"]));
+    if (!from) this.#import(files);
     this.configure(config);
-    writeFiles(this.repo, { ...files, "check.sh": "true\n", ".jidoka/workflows/ask.ts": ASK });
-    this.git("-c", "core.bigFileThreshold=1", "add", "-A");
+    writeFiles(this.repo, { "check.sh": "true\n", ".jidoka/workflows/ask.ts": ASK });
+    this.git("add", "check.sh", ".jidoka");
     this.git("commit", "-qm", "Start");
+  }
+
+  /** Commits files as one pack, which a clone would have too. */
+  #import(files) {
+    const entry = ([path, content]) => `M 644 inline ${path}\ndata ${Buffer.byteLength(content)}\n${content}\n`;
+    const commit = "commit refs/heads/main\ncommitter Bench <bench@example.invalid> 0 +0000\ndata 0\n";
+    const input = commit + Object.entries(files).map(entry).join("");
+    execFileSync("git", ["fast-import", "--quiet"], { cwd: this.repo, env: this.env, input });
+    this.git("reset", "-q", "--hard");
   }
 
   configure(config) {
