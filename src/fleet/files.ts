@@ -28,7 +28,7 @@ export function partsOf(run: string, path: string, content: Buffer, from = 0): P
   return parts;
 }
 
-async function insertParts(ledger: Ledger, parts: Part[]): Promise<void> {
+export async function insertParts(ledger: Ledger, parts: Part[]): Promise<void> {
   let [batch, bytes]: [Part[], number] = [[], 0];
   for (const part of parts) {
     bytes += part.bytes.length;

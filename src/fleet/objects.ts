@@ -31,7 +31,7 @@ async function stored(store: Store, repository: Repository, objects: string[]): 
 }
 
 /** Those of the objects that a repository has. */
-async function present({ git }: Repository, objects: string[]): Promise<string[]> {
+export async function present({ git }: Repository, objects: string[]): Promise<string[]> {
   if (objects.length === 0) return [];
   const lines = await git.text(["cat-file", "--batch-check=%(objectname)"], { input: `${objects.join("\n")}\n` });
   return lines.split("\n").filter((line) => !line.includes(" "));

@@ -18,7 +18,7 @@ export function remoteOf(typed: string | undefined): { url: string; name: string
 }
 
 /** The key of a migrated checkout, until a home that has it turns up. */
-const unclaimedKey = (commonDir: string): string => `unclaimed ${commonDir}`;
+export const unclaimedKey = (commonDir: string): string => `unclaimed ${commonDir}`;
 
 /** Gives a migrated repository to the home with a checkout at its path, if that has the base of its latest run. */
 async function claim(ledger: Ledger, id: string, key: string, repository: Repository): Promise<boolean> {

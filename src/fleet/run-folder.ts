@@ -38,7 +38,7 @@ export interface Found {
 const isLog = (path: string): boolean => /\.log$|(^|\/)prompt\.md$/.test(path);
 
 /** The names in a folder. One that is missing, locked or a link has none. */
-function namesIn(root: string, folder: string): string[] {
+export function namesIn(root: string, folder: string): string[] {
   try {
     const path = join(root, folder);
     return lstatSync(path, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(path).sort() : [];

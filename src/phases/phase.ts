@@ -131,7 +131,7 @@ async function perform<T, S>(phase: Phase<S>, spec: PhaseSpec<T>, body: (phase: 
     return await record({ value }, typeof described === "string" ? { passed: true, summary: described } : described);
   } catch (error) {
     if (!(error instanceof PhaseFailed) || execution.parts.signal.aborted) throw error;
-    return record({ failure: { kind: error.kind, report: error.report } }, error.report);
+    return await record({ failure: { kind: error.kind, report: error.report } }, error.report);
   }
 }
 

@@ -10,8 +10,7 @@ test.each([
   ["commit", ["slow", "quick"]],
   ["rollback", ["quick"]],
 ])("the feed of all events waits for the %s of an earlier one", async (ending, expected) => {
-  const ledger = await openPostgresLedger(new DatabaseAddress(testDatabase()), { member: "test" });
-  await using _ledger = { [Symbol.asyncDispose]: () => ledger.destroy() };
+  await using ledger = await openPostgresLedger(new DatabaseAddress(testDatabase()), { member: "test" });
   const note = (to, text) => appendEvents(to, [eventOf(text, null, { type: "notice", text })]);
   const slow = await ledger.startTransaction().execute();
   await note(slow, "slow");

@@ -17,7 +17,7 @@ export async function signersOf(ledger: Ledger | undefined) {
   return ledger.selectFrom("signers").selectAll().orderBy("added_at").orderBy("key").execute();
 }
 
-async function recordSigner(ledger: Ledger, key: KeyObject): Promise<void> {
+export async function recordSigner(ledger: Ledger, key: KeyObject): Promise<void> {
   const row = { key: keyLine(key), machine: hostname(), added_at: Date.now() };
   await ledger
     .insertInto("signers")

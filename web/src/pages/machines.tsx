@@ -115,6 +115,19 @@ export const RunnersPage = () => (
 
 const limitIn = (typed: string) => (typed ? Number(typed) : null);
 
+const Limit = ({ label, name, value }: { label: string; name: string; value: number | null }) => (
+  <Field label={label}>
+    <input
+      name={name}
+      type="number"
+      min={1}
+      max={256}
+      placeholder={value ? "" : "No limit"}
+      defaultValue={value ?? ""}
+    />
+  </Field>
+);
+
 export function SettingsPage() {
   const save = useAction("saveSettings");
   const isOwner = useIsOwner();
@@ -134,26 +147,8 @@ export function SettingsPage() {
                     }
                   >
                     <div className="halves">
-                      <Field label="Runs at once">
-                        <input
-                          name="parallel"
-                          type="number"
-                          min={1}
-                          max={256}
-                          placeholder={parallel ? "" : "No limit"}
-                          defaultValue={parallel ?? ""}
-                        />
-                      </Field>
-                      <Field label="In one repository">
-                        <input
-                          name="each"
-                          type="number"
-                          min={1}
-                          max={256}
-                          placeholder={perRepository ? "" : "No limit"}
-                          defaultValue={perRepository ?? ""}
-                        />
-                      </Field>
+                      <Limit label="Runs at once" name="parallel" value={parallel} />
+                      <Limit label="In one repository" name="each" value={perRepository} />
                     </div>
                   </Form>
                 ) : (
