@@ -80,7 +80,7 @@ export interface PlanRequest {
 }
 
 /** The providers of the roles that the workflow names, or else of all. */
-function providersCalled({ config, workflow }: Definition): string[] {
+export function providersCalled({ config, workflow }: Definition): string[] {
   const called = Object.entries(config.roles).filter(([name]) => workflow.roles?.includes(name) ?? true);
   return providersInUse({ ...config, roles: Object.fromEntries(called) });
 }
