@@ -4,6 +4,8 @@ import { existsSync, mkdirSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { Redactor } from "../../src/core/redact.js";
+import { connect } from "../../src/forge/github/client.js";
 import { behind } from "../../src/system/fence.js";
 import { fetchOutside } from "../../src/system/http.js";
 import { packageFile } from "../../src/system/package.js";
@@ -25,9 +27,9 @@ async function listening(onRequest = (reply) => reply.end()) {
   const heard = [];
   const server = createServer((request, reply) => (heard.push(request.method), onRequest(reply)));
   await once(server.listen(0, "127.0.0.1"), "listening");
-  const send = (method, fence) =>
-    behind(fence, () => fetchOutside(`http://127.0.0.1:${server.address().port}/`, { method }));
-  return { heard, send, [Symbol.dispose]: () => server.close().closeAllConnections() };
+  const url = `http://127.0.0.1:${server.address().port}`;
+  const send = (method, fence) => behind(fence, () => fetchOutside(url, { method }));
+  return { heard, send, url, [Symbol.dispose]: () => server.close().closeAllConnections() };
 }
 
 test("a write does not leave if the right to it ends before it is sent, or while its connection is made", async () => {
@@ -42,6 +44,16 @@ test("a write that is on its way is given up when the right ends", async () => {
   const fence = fenceFor(Infinity);
   using site = await listening(fence.end);
   await expect(site.send("POST", fence)).rejects.toThrow(/abort/);
+});
+
+test("a write that waits in GitHub's throttle is held to its own caller's right", async () => {
+  const [lost, kept] = [fenceFor(Infinity), fenceFor(Infinity)];
+  using site = await listening((reply) => (lost.end(), reply.end()));
+  const { client } = await connect({ api: site.url, hosted: true }, { token: "made-up" }, new Redactor());
+  const write = (method, fence) => behind(fence, () => client.request(`${method} /thing`));
+  const ends = await Promise.allSettled([write("POST", kept), write("PUT", lost), write("PATCH", kept)]);
+  expect(ends.map(({ status }) => status)).toEqual(["fulfilled", "rejected", "fulfilled"]);
+  expect(site.heard).toEqual(["POST", "PATCH"]);
 });
 
 test("a program does not start without the right, and is ended with all that it started when that goes", async () => {

@@ -117,6 +117,26 @@ test("a server with no checkout takes work from the page, a schedule and GitHub,
   );
 });
 
+test("a server that was frozen stands by while another has its place, and takes it back afterwards", async () => {
+  await using fleet = testFleet();
+  const cap = (parallel) =>
+    until(() => fleet.sql("select value from facts where key = 'limits'").includes(`"total":${parallel}`), 90_000, 200);
+  const holder = () => fleet.sql("select value from facts where key = 'lock standing-server'");
+  const first = await server(fleet, "first", { serve: { lease: "6s", parallel: 1 } });
+  await cap(1);
+  first.signal("SIGSTOP");
+  const second = await server(fleet, "second", { serve: { parallel: 2 } });
+  await cap(2);
+  const heir = holder();
+  first.signal("SIGCONT");
+  await until(() => fleet.sql("select count(*) from members") === "2", 90_000, 200);
+  expect(await first.api.repositories()).toMatchObject({ http: 200 });
+  expect(holder()).toBe(heir);
+  second.signal("SIGTERM");
+  await second.done;
+  await cap(1);
+});
+
 test("a server that sees no checkout holds work back until changes are merged on the origin, or deleted", async () => {
   await using fleet = await deliveringFleet();
   await server(fleet, "server", { serve: { awaitingReview: 1 } });
