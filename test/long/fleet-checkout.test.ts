@@ -42,7 +42,7 @@ echo "plugin says $(cat "$2/word") and $(cat "$(dirname "$0")/beside")" >&2; exi
   chmodSync(join(fleet.repo, "tools/claude"), 0o755);
   fleet.commit({ ".jidoka/config.yaml": fleet.configText(config) });
   const result = await elsewhere(fleet, "runner", "resume", (await fleet.detach()).run);
-  expect((await fleet.text("logs", result.run)).stdout + result.stderr).toContain("plugin says hello and there");
+  expect(JSON.stringify(result.findings)).toContain("plugin says hello and there");
 });
 
 test("copy files come from the runner's owner, and never through the database", async () => {

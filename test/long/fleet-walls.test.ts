@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 import { elsewhere } from "../fleet/support.js";
 import { until } from "../support/factory.js";
 import { testFleet } from "../support/fleet.js";
-import { PASSWORD, startPostgres } from "../support/postgres.js";
+import { PASSWORD, program, startPostgres } from "../support/postgres.js";
 import { writeFiles } from "../support/scratch.js";
 
 async function listening() {
@@ -31,8 +31,8 @@ echo "kept: $HARMLESS"
 
 test("neither an agent nor a check reaches the database or its URL, though the config grants both", async () => {
   using other = await listening();
-  const port = 5432;
-  await using postgres = await startPostgres({ listen_addresses: "127.0.0.1" });
+  const port = 25432;
+  await using postgres = await startPostgres({ listen_addresses: "127.0.0.1", port });
   const url = postgres.database(`127.0.0.1:${port}`);
   const names = ["JIDOKA_DATABASE_URL", "DATABASE_URL", "PGPASSWORD", "HARMLESS"];
   const network = [`localhost:${port}`, `localhost:${other.port}`];
@@ -42,7 +42,7 @@ test("neither an agent nor a check reaches the database or its URL, though the c
     agents: { builder: "sh look.sh > seen.txt; built" },
   });
   fleet.commit({
-    "look.sh": look({ port, other: other.port, socket: postgres.socket, psql: postgres.program("psql") }),
+    "look.sh": look({ port, other: other.port, socket: postgres.socket, psql: program("psql") }),
     ".jidoka/config.yaml": fleet.configText({
       providers: { script: { type: "command", argv: ["sh", join(fleet.root, "agent/agent.sh")], env: names } },
       roles: { builder: { network } },
@@ -104,6 +104,7 @@ test("doctor says whether the database answers, and whether a runner can do this
   await using fleet = testFleet({ config: { labels: ["gpu"] } });
   const said = async (name) => (await fleet.jidoka("doctor")).checks.find((check) => check.name === name);
   await fleet.runner("plain");
+  await until(() => fleet.sql("select count(*) from members where offers is not null") === "1", 90_000, 200);
   expect(await said("runners")).toMatchObject({
     status: "warning",
     detail: expect.stringContaining("plain lacks label:gpu"),

@@ -26,6 +26,7 @@ export async function startPostgres(settings = {}) {
   const folder = scratch();
   const [data, passwordFile] = [join(folder.path, "data"), join(folder.path, "password")];
   const env = { PATH: process.env.PATH, LANG: "C.UTF-8", PGHOST: folder.path, PGUSER: "jidoka", PGPASSWORD: PASSWORD };
+  if (settings.port) env.PGPORT = String(settings.port);
   writeFileSync(passwordFile, PASSWORD);
   const options = ["-D", data, "-U", "jidoka", "-A", "scram-sha-256", "--pwfile", passwordFile, "--no-sync"];
   execFileSync(...command("initdb", ...options), { env, stdio: "pipe" });
@@ -47,7 +48,7 @@ export async function startPostgres(settings = {}) {
       if (server.exitCode === null) await Promise.all([once(server, "exit"), server.kill(signal)]);
     },
     /** The URL of a new, empty database. */
-    database: (host) => newDatabase(folder.path, host),
+    database: (host) => newDatabase(folder.path, host, settings.port),
     socket: folder.path,
     pid: () => server.pid,
     async [Symbol.asyncDispose]() {
@@ -66,8 +67,8 @@ export const psql = (url, statement) =>
     maxBuffer: 1 << 28,
   }).trimEnd();
 
-function newDatabase(socket, host) {
-  const urlOf = (name) => `postgres://jidoka:${PASSWORD}@/${name}?host=${socket}`;
+function newDatabase(socket, host, port) {
+  const urlOf = (name) => `postgres://jidoka:${PASSWORD}@/${name}?host=${socket}${port ? `&port=${port}` : ""}`;
   const name = `test_${crypto.randomUUID().slice(0, 8)}`;
   psql(urlOf("postgres"), `create database ${name}`);
   return host ? `postgres://jidoka:${PASSWORD}@${host}/${name}` : urlOf(name);
