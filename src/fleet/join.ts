@@ -24,7 +24,7 @@ export const withoutDatabase = (env: NodeJS.ProcessEnv): NodeJS.ProcessEnv =>
   Object.fromEntries(Object.entries(env).filter(([name]) => !OF_THE_DATABASE.test(name)));
 
 /** Made on first use. A link appears whole or not at all, and never replaces another process's. */
-export function homeId(stateFolder: string): string {
+function homeId(stateFolder: string): string {
   const file = join(stateFolder, "home-id");
   const known = readText(file);
   if (known) return known;
