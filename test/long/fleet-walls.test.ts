@@ -1,7 +1,9 @@
+import { execFile } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { elsewhere } from "../fleet/support.js";
 import { until } from "../support/factory.js";
@@ -17,7 +19,7 @@ async function listening() {
 
 /** Says what a command can see of the test's own database. It prints no password, which a log would only hide. */
 const look = ({ port, other, socket, psql }) => `
-half=${PASSWORD.slice(0, 8)}; password="$half${PASSWORD.slice(8)}"
+half=${PASSWORD.slice(0, 8)}; password="\${half}${PASSWORD.slice(8)}"
 echo "variables: $(env | grep -c "$password")"
 echo "processes: $(cat /proc/[0-9]*/environ 2>/dev/null | tr '\\0' '\\n' | grep -c "$password")"
 echo "pgpass: $(cat "$HOME/.pgpass" "$PGPASSFILE" 2>/dev/null | wc -c)"
@@ -49,6 +51,8 @@ test("neither an agent nor a check reaches the database or its URL, though the c
       checks: { test: { run: "sh look.sh", network, env: { HARMLESS: "yes" } } },
     }),
   });
+  const outside = await promisify(execFile)("sh", ["look.sh"], { cwd: fleet.repo, env: fleet.env });
+  expect(outside.stdout).toMatch(/variables: 3\n.*socket: reached\nport: reached/s);
   const runner = await fleet.runner("one");
   const { run, branch, status } = await fleet.ended((await fleet.detach()).run);
   expect(status).toBe("accepted");
