@@ -117,3 +117,28 @@ test("gc takes old logs and conversations from the database, and nothing that a 
   expect(stored(fleet, `run = '${stopped}'`)).toBe(ofStopped);
   expect(readFileSync((await fleet.jidoka("show", done)).artifacts[0], "utf8")).toBe("plan\n");
 });
+
+test("a waiver that one home signed holds in another, with nothing under trust", async () => {
+  await using fleet = testFleet();
+  fleet.git("switch", "-qc", "edit");
+  fleet.commit({ "check.sh": "true\n" });
+  const { run, findings } = await fleet.jidoka("check");
+  const { branch } = await fleet.jidoka("waive", run, findings[0].id, "--class", "intended", "--reason", "Meant");
+  const elsewhere = async (more) =>
+    (await fleet.start(["check", branch], { env: { JIDOKA_HOME: join(fleet.root, "other"), ...more } }).done).code;
+  expect([await elsewhere({}), await elsewhere({ JIDOKA_DATABASE_URL: "" })]).toEqual([0, 1]);
+});
+
+test("a phase that writes no file never asks for the table of files", async () => {
+  await using fleet = testFleet();
+  fleet.commit({
+    ".jidoka/workflows/count.ts": `import { defineWorkflow } from "jidoka";
+      export default defineWorkflow(async (run) => {
+        for (const name of ["one", "two"]) await run.code(name, () => name);
+        return run.finish({ accepted: true, reason: "Counted." });
+      });`,
+  });
+  await fleet.jidoka("status");
+  fleet.sql("drop table files");
+  expect(await fleet.run("Count", "-w", "count")).toMatchObject({ status: "accepted" });
+});
