@@ -141,7 +141,12 @@ export const cacheOfSlot = (slotFolder: string): string | undefined => readText(
  * Gives dependencies to a slot that has just been reset to `tree`. Where they are overlaid, nothing is copied: it names
  * the cache's folders, and whatever a command does to them lands in the slot, as strays that the next reset removes.
  */
-export async function provide(slot: Slot, tree: string, installed: Installed | undefined, overlaid: boolean) {
+export async function provide(
+  slot: Slot,
+  tree: string,
+  installed: Installed | undefined,
+  { overlaid, isNew }: { overlaid: boolean; isNew: boolean },
+) {
   if (installed && cacheOfSlot(slot.folder) !== installed.folder)
     writeAtomically(sourceRecord(slot.folder), installed.folder);
   if (!installed || !overlaid) {
@@ -149,7 +154,7 @@ export async function provide(slot: Slot, tree: string, installed: Installed | u
     if (installed) await copyInto(slot, installed);
     return undefined;
   }
-  if (renewHolders(slot, rootsIn("tree", installed).map(toRaw))) await slot.checkout.reset(tree, new Set());
+  if (renewHolders(slot, rootsIn("tree", installed).map(toRaw), isNew)) await slot.checkout.reset(tree, new Set());
   const folderOf = (place: "tree" | "home") => rootsIn(place, installed)[0] && join(installed.folder, place);
   const beneath: Places["beneath"] = { workspace: folderOf("tree"), home: folderOf("home") };
   return installed.roots.length > 0 ? beneath : undefined;

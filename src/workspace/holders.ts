@@ -27,8 +27,8 @@ function renew(root: string, path: RawPath): void {
 
 export const forgetHolders = (slot: Slot): void => remove(recordOf(slot));
 
-/** Replaces each folder that may be marked with a new one of the same entries. True if there was any. */
-export function renewHolders(slot: Slot, roots: RawPath[]): boolean {
+/** Makes each folder that may be marked afresh, with the same entries. True if there was any: a new slot has none. */
+export function renewHolders(slot: Slot, roots: RawPath[], isNew: boolean): boolean {
   const root = slot.checkout.path;
   const holders = new Set(roots.flatMap((path) => [...ancestorsOf(path)]));
   const last = readText(recordOf(slot)) || "[]";
@@ -41,7 +41,7 @@ export function renewHolders(slot: Slot, roots: RawPath[]): boolean {
       const path = prefix + entry.name;
       // One that held nothing before could be renamed, which marks it too.
       const identity = () => `${identityOf(root, path)}:${holders.has(path)}`;
-      if (!known.has(identity())) {
+      if (!isNew && !known.has(identity())) {
         renew(root, path);
         renewed = true;
       }

@@ -1,3 +1,4 @@
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Config } from "../config/config.js";
 import { JidokaError } from "../core/errors.js";
@@ -115,9 +116,10 @@ export class Workspaces {
     const { checkout, home } = slot;
     const kept = (place: "tree" | "home") => new Set(overlaid ? [] : rootsIn(place, installed).map(toRaw));
     for (const stray of straysIn(home, NOTHING, kept("home"))) remove(under(home, stray));
+    const isNew = overlaid && readdirSync(checkout.path).length === 0;
     await checkout.reset(snapshot.tree, kept("tree"), slot.state.touched);
     if (slot.state.touched || slot.state.run !== run) slot.record({ run });
-    const beneath = await provide(slot, snapshot.tree, installed, overlaid);
+    const beneath = await provide(slot, snapshot.tree, installed, { overlaid, isNew });
     copyPaths(repository.copies, await this.#copied(snapshot), checkout.path);
     const read = checkout.exposeGit(head.commit);
     return { sandbox, redactor, signal, read, places: { workspace: checkout.path, home, beneath } };
