@@ -23,3 +23,6 @@ export function fenced(text: string, language = ""): string {
 export const withPlainLineEnds = (text: string): string => text.replace(/\r\n?/g, "\n");
 
 export const indentOf = (line: string): number => line.length - line.trimStart().length;
+
+/** One word for a POSIX shell. */
+export const shellWord = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;

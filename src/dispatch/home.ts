@@ -1,15 +1,7 @@
-import {
-  closeSync,
-  constants,
-  fstatSync,
-  lstatSync,
-  openSync,
-  readdirSync,
-  realpathSync,
-  writeFileSync,
-} from "node:fs";
+import { lstatSync, openSync, readdirSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { makeWay } from "../system/files.js";
+import { openPlain } from "../system/plain-file.js";
 
 const DEEPEST = 4;
 
@@ -37,18 +29,13 @@ export class Home {
 
   /** Opens, for reading, a plain file under a folder by how its name ends. */
   open(folder: string, ending: string): number | undefined {
-    let file: number | undefined;
     try {
       const path = search(join(realpathSync(this.#root), folder), ending, DEEPEST);
-      if (path === undefined || realpathSync(path) !== path) return undefined;
-      file = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-      const opened = fstatSync(file);
-      if (opened.isFile() && realpathSync(path) === path && lstatSync(path).ino === opened.ino) return file;
+      return path === undefined ? undefined : openPlain(path);
     } catch {
-      // Not there yet, or the agent is moving it: either way there is nothing to read.
+      // Not there yet, or the agent is moving it.
+      return undefined;
     }
-    if (file !== undefined) closeSync(file);
-    return undefined;
   }
 }
 

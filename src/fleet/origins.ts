@@ -1,20 +1,19 @@
 import { join } from "node:path";
 import { digest } from "../core/hash.js";
+import { remoteUrl } from "../forge/address.js";
 import type { Ledger } from "../ledger/tables.js";
 import { readText } from "../system/files.js";
 import type { Repository } from "../workspace/repository.js";
 
-const SCP_LIKE = /^(?:[\w.-]+@)?(\w[\w.-]*):(?!\/\/)(.+)$/;
-
 /** A remote that another machine can reach, with no credentials in it, and the name that all its spellings share. */
 export function remoteOf(typed: string | undefined): { url: string; name: string } | undefined {
-  const parsed = URL.parse(typed?.replace(SCP_LIKE, "ssh://$1/$2") ?? "");
+  const parsed = remoteUrl(typed ?? "");
   if (!typed || !parsed || !/^(https?|ssh|git):$/.test(parsed.protocol)) return undefined;
   const overSsh = parsed.protocol === "ssh:";
   const path = parsed.pathname.replace(/^\/+|(\.git)?\/*$/g, "");
   Object.assign(parsed, { password: "", search: "" }, overSsh ? {} : { username: "" });
   const name = `${overSsh ? parsed.hostname : parsed.host}/${path}`.toLowerCase();
-  return { url: SCP_LIKE.test(typed) ? typed : parsed.href, name };
+  return { url: typed.includes("://") ? parsed.href : typed, name };
 }
 
 /** The key of a migrated checkout, until a home that has it turns up. */

@@ -1,6 +1,7 @@
-import { closeSync, constants, fstatSync, lstatSync, openSync, readdirSync, readSync, realpathSync } from "node:fs";
+import { closeSync, existsSync, fstatSync, lstatSync, readdirSync, readSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import type { Redactor } from "../core/redact.js";
+import { openPlain } from "../system/plain-file.js";
 
 // Which files of a run's folder are worth storing. Agents write in parts of it, so no link is ever followed.
 
@@ -78,20 +79,11 @@ export function filesIn(root: string, folder: string): Found[] | undefined {
 
 /** A plain file that is reached through no link, or else undefined. */
 export function readPlain(root: string, path: string): Buffer | undefined {
-  let file: number | undefined;
-  try {
-    const full = join(realpathSync(root), path);
-    file = openSync(full, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-    const opened = fstatSync(file);
-    if (!opened.isFile() || realpathSync(full) !== full || lstatSync(full).ino !== opened.ino) return undefined;
-    const bytes = Buffer.allocUnsafe(Math.min(opened.size, MOST_BYTES));
-    return bytes.subarray(0, readSync(file, bytes));
-  } catch {
-    // It has gone, or an agent has locked it: either way there is nothing to store.
-    return undefined;
-  } finally {
-    if (file !== undefined) closeSync(file);
-  }
+  const file = existsSync(root) ? openPlain(join(realpathSync(root), path)) : undefined;
+  if (file === undefined) return undefined;
+  using _open = { [Symbol.dispose]: () => closeSync(file) };
+  const bytes = Buffer.allocUnsafe(Math.min(fstatSync(file).size, MOST_BYTES));
+  return bytes.subarray(0, readSync(file, bytes));
 }
 
 /** Overwrites known secrets in place. The length stays, since a transcript may be a database file. */

@@ -14,6 +14,9 @@ export interface Address {
 const SCP_LIKE = /^(?:[\w.-]+@)?([\w][\w.-]*):(?!\/\/)(.+)$/;
 const LOOPBACK = /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/;
 
+/** A remote as a URL, also where it is written as `host:path`. */
+export const remoteUrl = (remote: string): URL | null => URL.parse(remote.replace(SCP_LIKE, "ssh://$1/$2"));
+
 function refuse(message: string): never {
   const next = "Point it at the repository on GitHub: git remote set-url origin https://github.com/OWNER/NAME";
   throw new JidokaError("no_forge", { message, next });
@@ -22,7 +25,7 @@ function refuse(message: string): never {
 /** Where a remote's repository is. An SSH alias hides the host, so there `sshHost` stands in for it. */
 export function addressOf(remote: string | undefined, sshHost?: string): Address {
   if (remote === undefined) refuse('This repository has no remote named "origin".');
-  const url = URL.parse(remote.replace(SCP_LIKE, "ssh://$1/$2"));
+  const url = remoteUrl(remote);
   const [, owner, repo] = /^\/+([\w.-]+)\/([\w.-]+?)(?:\.git)?\/?$/.exec(url?.pathname ?? "") ?? [];
   if (!url || !/^(https?|ssh):$/.test(url.protocol) || !owner || !repo) refuse("The origin is not on GitHub.");
   if (url.protocol === "http:" && !LOOPBACK.test(url.hostname))

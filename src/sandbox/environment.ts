@@ -1,7 +1,8 @@
 import { JidokaError } from "../core/errors.js";
+import { shellWord } from "../core/text.js";
 import { writeAtomically } from "../system/files.js";
 import type { SandboxedCommand } from "./sandbox.js";
-import { serviceVariables, shellWord } from "./services.js";
+import { serviceVariables } from "./services.js";
 
 /** Variables that name a file of trusted certificates. */
 export const CA_FILE_VARIABLES = [

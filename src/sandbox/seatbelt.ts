@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { JidokaError } from "../core/errors.js";
 import type { SandboxSettings } from "../core/settings.js";
+import { shellWord } from "../core/text.js";
 import { remove } from "../system/files.js";
 import { lock } from "../system/lock.js";
 import { OR_NO_SANDBOX } from "./diagnosis.js";
@@ -18,7 +19,7 @@ import { Exit, policiesOf } from "./network/exit.js";
 import { authorizationIn } from "./network/hosts.js";
 import { type Policy, proxyVariables } from "./network/policy.js";
 import type { Sandbox, SandboxedCommand, SandboxedProcess, SandboxHost } from "./sandbox.js";
-import { refuseImageServices, shellWord } from "./services.js";
+import { refuseImageServices } from "./services.js";
 import { View } from "./view.js";
 import { reachesOut } from "./wired.js";
 

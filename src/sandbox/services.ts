@@ -1,8 +1,6 @@
 import { JidokaError } from "../core/errors.js";
 import type { ServiceSettings } from "../core/settings.js";
-
-/** One word for a POSIX shell. */
-export const shellWord = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
+import { shellWord } from "../core/text.js";
 
 /** What `init.sh` needs to start the services that are commands, and the variables that all services export. */
 export function serviceVariables(services: ServiceSettings[] = []): Record<string, string> {

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
+import { shellWord } from "../core/text.js";
 import { type Answer, Coprocess, type Launch, type Question } from "./coprocess.js";
 import { type Fence, pass } from "./fence.js";
 
@@ -30,7 +31,7 @@ export interface Ending extends Omit<Answer, "whole"> {
 
 function quoted(word: string): string {
   if (word.includes("\0")) throw new TypeError("A program's argument cannot hold a NUL byte.");
-  return `'${word.replaceAll("'", "'\\''")}'`;
+  return shellWord(word);
 }
 
 /** Any bytes, as a word for `printf %b`. */

@@ -1,5 +1,6 @@
 import { copyFileSync, existsSync, mkdirSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { isAbsolute, join, resolve } from "node:path";
+import { shellWord } from "../core/text.js";
 import { readText } from "../system/files.js";
 import { Git } from "./git.js";
 import { bytesOf, type RawPath } from "./raw-path.js";
@@ -31,7 +32,7 @@ const FILTER_COMMAND = /^filter\.(?!lfs\.).+\.(clean|smudge|process)$/;
  */
 function inUsersCheckout({ root }: Repository, key: string, command: string): string {
   if (!command || !FILTER_COMMAND.test(key)) return command;
-  const folder = `'${root.replaceAll("'", "'\\''")}'`;
+  const folder = shellWord(root);
   const escaped = key.endsWith(".process") ? folder : folder.replaceAll("%", "%%");
   return `cd ${escaped} || exit; unset GIT_DIR GIT_WORK_TREE GIT_OBJECT_DIRECTORY; ${command}`;
 }

@@ -1,3 +1,4 @@
+import { quote } from "shell-quote";
 import { JidokaError } from "../../core/errors.js";
 import { blocking, type Finding } from "../../core/findings.js";
 import { repairable } from "../../core/report.js";
@@ -21,11 +22,9 @@ interface Outcome extends QueueEntry {
   next: string[];
 }
 
-const shellWord = (word: string) => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-
 /** `together` names all the changes that this run held. */
 function waysOn({ target }: QueueEntry, together: string, result: Result | undefined): string[] {
-  const again = (id: string) => `jidoka land ${id} --into ${shellWord(target)}`;
+  const again = (id: string) => `jidoka land ${id} --into ${quote([target])}`;
   if (!result || result.error || ["cancelled", "interrupted", "accepted"].includes(result.status))
     return [again(together)];
   if (result.limit) return [...(nextSteps(result).at(-1) ?? []).slice(0, 1), again(result.work)];

@@ -1,8 +1,8 @@
 import { execFile } from "node:child_process";
 import { JidokaError } from "../../core/errors.js";
+import { shellWord } from "../../core/text.js";
 import { findProgram } from "../../system/files.js";
 import { missingProgram } from "../diagnosis.js";
-import { shellWord } from "../services.js";
 
 /** Podman or Docker. */
 export class Engine {
