@@ -110,7 +110,7 @@ export const COMMANDS = {
   approve: after(asking, ({ run }) => ["approve", run]),
   reject: after(asking, ({ run }) => ["reject", run, "--reason", "No."]),
   waive: after(flagged, ({ run, findings }) => ["waive", run, findings[0].id, "--class=intended", "--reason=Yes."]),
-  check: after(sample, ({ branch }) => ["check", branch]),
+  check: after(sample, ({ base, branch }) => ["check", "--base", base, branch]),
   verify: after(sample, ({ branch }) => ["verify", branch]),
   key: plain("key"),
   land: after(withTarget, ({ run, target }) => ["land", run, "--into", target]),
