@@ -10,7 +10,7 @@ import { testDatabase } from "../support/postgres.js";
 /** DBOS is one to a process, and each worker here stands for a process. */
 function forgetDbos() {
   for (const path of Object.keys(requireDependency.cache)) {
-    if (path.includes("@dbos-inc")) delete requireDependency.cache[path];
+    if (path.includes("@dbos-inc")) Reflect.deleteProperty(requireDependency.cache, path);
   }
 }
 
