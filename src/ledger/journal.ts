@@ -31,6 +31,7 @@ export class Journal {
   #pending: RunEvent[] = [];
   readonly #unstored = new Set<PhaseRow>();
   #attached: ((transaction: Ledger) => Promise<unknown>)[] = [];
+  #moved: RunChanges = {};
   #flushing: NodeJS.Timeout | undefined;
   #closed = false;
   #latest: Promise<unknown> = Promise.resolve();
@@ -53,8 +54,9 @@ export class Journal {
   }
 
   /** Stores a phase, as it then stands, with the next write. An event about it makes sure that one comes. */
-  stage(row: PhaseRow): void {
+  stage(row: PhaseRow, moved: Pick<RunChanges, "head" | "base"> = {}): void {
     this.#unstored.add(row);
+    Object.assign(this.#moved, moved);
   }
 
   /** Adds to the next write what must be stored together with a staged phase. */
@@ -80,12 +82,16 @@ export class Journal {
     const events = this.#pending.splice(0);
     const attached = this.#attached.splice(0);
     const rows = [...this.#unstored];
+    // A phase may end while this write waits, and its end must not be stored without what goes with it.
+    const asTheyStand = rows.map((row) => ({ ...row }));
+    const moved = this.#moved;
     this.#unstored.clear();
+    this.#moved = {};
     try {
       return await sideBySide(this.ledger, async (transaction) => {
         const { numUpdatedRows } = await transaction
           .updateTable("runs")
-          .set({ ...changes, updated_at: Date.now() })
+          .set({ ...moved, ...changes, updated_at: Date.now() })
           .where("id", "=", this.run.id)
           .where("epoch", "=", this.run.epoch)
           .executeTakeFirstOrThrow();
@@ -93,13 +99,14 @@ export class Journal {
           throw new JidokaError("not_owner", { message: `Run ${this.run.id} now belongs to another process.` });
         }
         await appendEvents(transaction, events);
-        for (const row of rows) await putPhase(transaction, row);
+        for (const row of asTheyStand) await putPhase(transaction, row);
         for (const more of attached) await more(transaction);
         return body(transaction);
       });
     } catch (error) {
       // A later phase must never be stored without those that began before it.
       for (const row of rows) this.#unstored.add(row);
+      this.#moved = { ...moved, ...this.#moved };
       this.#pending.unshift(...events);
       this.#attached.unshift(...attached);
       throw error;

@@ -106,9 +106,9 @@ async function end(phase: Phase, status: PhaseRow["status"], text: string, outco
   phase.emit({ type: "phase-ended", status, summary });
   const { head, base } = phase.effects;
   const moved = { ...(head && { head: head.commit }), ...(base && { base: base.commit }) };
-  journal.stage(phase.row);
+  journal.stage(phase.row, moved);
   // A rehearsal costs nothing to repeat, so it does not wait for the disk.
-  if (!phase.execution.parts.standIns || head) await journal.write(async () => {}, moved);
+  if (!phase.execution.parts.standIns || head) await journal.write(async () => {});
 }
 
 async function perform<T, S>(phase: Phase<S>, spec: PhaseSpec<T>, body: (phase: Phase<S>) => Promise<T>) {
@@ -153,6 +153,8 @@ async function live<T, S>(phase: Phase<S>, spec: PhaseSpec<T>, body: (phase: Pha
     const stop = stopFor(error, execution.parts.signal);
     void execution.halt(stop);
     const status = stop.status === "waiting" || stop.status === "interrupted" ? stop.status : "failed";
+    // Only the write of its outcome failed, or the answer to it was lost. The next write stores it.
+    if (row.outcome !== null) return undefined;
     // With a full disk this fails too, and the phase is still rightly unfinished.
     await end(phase, status, stop.reason, null).catch(() => {});
     return undefined;

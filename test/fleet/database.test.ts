@@ -41,3 +41,20 @@ test("every spelling of a remote is one repository, and none takes its credentia
   expect(JSON.stringify(spellings)).not.toContain("secret");
   expect(["/srv/shop.git", "../shop", "file:///srv/shop", undefined].map(remoteOf).filter(Boolean)).toEqual([]);
 });
+
+test("a phase whose end meets a lost connection is stored with the next write, and not done again", async () => {
+  await using factory = testFactory({ engine: "postgres" });
+  await factory.jidoka("status");
+  const url = factory.env.JIDOKA_DATABASE_URL;
+  psql(
+    url,
+    `create sequence ends;
+    create function cut() returns trigger language plpgsql as $$ begin
+      if nextval('ends') = 1 then perform pg_terminate_backend(pg_backend_pid()); end if; return new; end $$;
+    create trigger cut before update on phases for each row when (new.name = 'build' and new.outcome is not null) execute function cut()`,
+  );
+  const { run, status, commit } = await factory.run();
+  expect([status, factory.git("show", `${commit}:value.txt`)]).toEqual(["interrupted", "fixed"]);
+  expect((await factory.jidoka("resume", run)).status).toBe("accepted");
+  expect(psql(url, "select count(*) from events where type = 'phase-started' and phase = 'attempt 1/build'")).toBe("1");
+});
