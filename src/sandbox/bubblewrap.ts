@@ -87,11 +87,7 @@ function launch(bwrap: string, options: string[], argv: string[], limits = NO_LI
   return { child, exited, stop, initPid };
 }
 
-/** Tries bubblewrap's namespaces once for each binary, user and boot. */
-async function probe(bwrap: string, memory: string): Promise<void> {
-  const { ino, mtimeMs } = statSync(bwrap);
-  const key = digest([bwrap, ino, mtimeMs, process.getuid?.(), readText("/proc/sys/kernel/random/boot_id")]);
-  if (readText(memory) === key) return;
+async function tryNamespaces(bwrap: string): Promise<void> {
   const options = ["--ro-bind", "/", "/", ...namespaces(), "--proc", "/proc", "--dev", "/dev", "/bin/sh", "-c", ":"];
   // Out of Ctrl-C's reach: killed as it starts, bubblewrap leaves a child that waits for it for ever.
   const child = spawn(bwrap, options, { env: {}, cwd: "/", detached: true, stdio: ["ignore", "ignore", "pipe"] });
@@ -103,13 +99,39 @@ async function probe(bwrap: string, memory: string): Promise<void> {
   ]);
   if (code === KILLED) throw killedFault();
   if (code !== 0) throw namespaceFault(output.trim() || `exit ${code}`, hostFacts(), bwrap);
+}
+
+const probeMemory = (stateFolder: string) => keptIn(stateFolder, "probed");
+
+function probeKey(bwrap: string): string {
+  const { ino, mtimeMs } = statSync(bwrap);
+  return digest([bwrap, ino, mtimeMs, process.getuid?.(), readText("/proc/sys/kernel/random/boot_id")]);
+}
+
+const begun = new Map<string, Promise<void>>();
+
+/** Begins the probe that opening will need, so that it runs beside other work. Opening meets its fault. */
+export function probeAhead({ env, stateFolder }: Pick<SandboxHost, "env" | "stateFolder">): void {
+  const bwrap = findProgram("bwrap", env);
+  if (!bwrap || readText(probeMemory(stateFolder)) === probeKey(bwrap)) return;
+  const trial = tryNamespaces(bwrap);
+  trial.catch(() => {});
+  begun.set(bwrap, trial);
+}
+
+/** Tries bubblewrap's namespaces once for each binary, user and boot. */
+async function probe(bwrap: string, memory: string): Promise<void> {
+  const [key, trial] = [probeKey(bwrap), begun.get(bwrap)];
+  begun.delete(bwrap);
+  if (readText(memory) === key) return;
+  await (trial ?? tryNamespaces(bwrap));
   writeAtomically(memory, key);
 }
 
 export async function openBubblewrap(settings: SandboxSettings, host: SandboxHost): Promise<Sandbox> {
   const bwrap = findProgram("bwrap", host.env);
   if (!bwrap) throw missingProgram("bubblewrap", "The sandbox", host.env);
-  const memory = keptIn(host.stateFolder, "probed");
+  const memory = probeMemory(host.stateFolder);
   // It runs while the view is worked out.
   const probed = probe(bwrap, memory);
   probed.catch(() => {});

@@ -14,6 +14,7 @@ const SYSTEM_CREDENTIALS = [
   "/etc/maven/settings.xml",
 ];
 const READABLE_BY_ALL = 0o004;
+const UNMAPPED_UID = 65534;
 
 /** Where the sandbox's own scripts, socket and settings appear. */
 export const KIT = "/run/jidoka";
@@ -36,6 +37,9 @@ function ownerOnlyIn(folder: string): string[] {
   });
 }
 
+/** Root in an ordinary user's namespace owns none of the system's files, and sees their owner as unmapped. */
+const isSystemsRoot = () => process.getuid?.() === 0 && lstatSync("/etc").uid !== UNMAPPED_UID;
+
 /** Settings with no secret in them stay, since the tool may need them. */
 function holdsSecret(file: string): boolean {
   try {
@@ -51,7 +55,7 @@ function holdsSecret(file: string): boolean {
 /** The secrets within the system's folders and the toolchains. */
 export function secretsIn(view: View): string[] {
   const settings = [...SYSTEM_CREDENTIALS, ...view.credentialFiles()].filter(holdsSecret).map(realOf);
-  return [...new Set([...settings, ...(process.getuid?.() === 0 ? ownerOnlyIn("/etc") : [])])];
+  return [...new Set([...settings, ...(isSystemsRoot() ? ownerOnlyIn("/etc") : [])])];
 }
 
 /** Bubblewrap's arguments for a view, outer folders first. Secret files read as empty, and hidden folders too. */

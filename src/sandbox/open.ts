@@ -1,6 +1,6 @@
 import { JidokaError } from "../core/errors.js";
 import type { SandboxSettings } from "../core/settings.js";
-import { openBubblewrap } from "./bubblewrap.js";
+import { openBubblewrap, probeAhead } from "./bubblewrap.js";
 import type { Sandbox, SandboxHost } from "./sandbox.js";
 
 const NATIVE: Partial<Record<NodeJS.Platform, Sandbox["type"]>> = { linux: "bubblewrap", darwin: "seatbelt" };
@@ -21,6 +21,11 @@ export function sandboxTypeOn(platform: NodeJS.Platform, type: SandboxSettings["
     message: `The ${type} sandbox does not work on ${platform}.`,
     next: `Set sandbox.type to auto, which is ${native} here.`,
   });
+}
+
+/** Starts whatever the opening of that sandbox would wait for. */
+export function openSandboxSoon({ type }: SandboxSettings, host: Pick<SandboxHost, "env" | "stateFolder">): void {
+  if (process.platform === "linux" && (type === "auto" || type === "bubblewrap")) probeAhead(host);
 }
 
 /** Opens the sandbox that the settings name, or refuses with the command that would make it work. */

@@ -1,11 +1,13 @@
+import { stateFolder } from "../../config/folders.js";
 import { JidokaError } from "../../core/errors.js";
 import { readGrant } from "../../dispatch/budget.js";
 import { grantBudget } from "../../factory/cost.js";
 import { cancel as cancelRun, latestUnfinished, planRetry, takeOver } from "../../factory/continue.js";
 import { actorFor } from "../../factory/decide.js";
 import { resultOf } from "../../factory/results.js";
-import { checkTask, type Order, plan, type PlanRequest } from "../../factory/submit.js";
+import { checkTask, configOf, type Order, plan, type PlanRequest } from "../../factory/submit.js";
 import { findRun } from "../../ledger/runs.js";
+import { openSandboxSoon } from "../../sandbox/open.js";
 import { endingLines } from "../ending.js";
 import { badUsage, wholeNumber } from "../flags.js";
 import { announce, carryOut, conclude, watch } from "../foreground.js";
@@ -24,13 +26,19 @@ interface RunFlags {
 
 async function prepare(session: Session, baseRef: string, request: PlanRequest) {
   const repository = await session.repository();
-  const [base, actor, factory] = await Promise.all([
-    repository.resolve(baseRef),
-    repository.identity(),
-    session.factory(),
-  ]);
-  repository.expect(base.tree);
-  return { base, actor, factory, planned: await plan(factory, repository, request) };
+  const { env } = session;
+  // A fault of the config's is told after one of the repository's.
+  const loading = configOf(session, repository);
+  const opening = loading
+    .catch(() => undefined)
+    .then((loaded) => {
+      const executesHere = !request.rehearse && !request.queued;
+      if (loaded && executesHere) openSandboxSoon(loaded.config.sandbox, { env, stateFolder: stateFolder(env) });
+      return session.factory();
+    });
+  const resolving = repository.resolve(baseRef).then((base) => (repository.expect(base.tree), base));
+  const [base, actor, factory] = await Promise.all([resolving, repository.identity(), opening]);
+  return { base, actor, factory, planned: await plan(factory, repository, { ...request, loaded: await loading }) };
 }
 
 export async function run(session: Session, [typed]: [string?], flags: RunFlags): Promise<number> {
