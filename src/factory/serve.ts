@@ -68,8 +68,8 @@ async function attend(factory: Factory, run: RunRow, signal: AbortSignal, servic
     const event = await ledger.transaction().execute((transaction) => transition(transaction, run, move));
     return event && onEvent?.(event);
   }
-  await awaitRoom(factory, run, service.signal, service.say);
-  const { status, reason } = await execute(factory, run, { signal, onEvent });
+  const current = await awaitRoom(factory, run, service.signal, service.say);
+  const { status, reason } = await execute(factory, current, { signal, onEvent });
   if (status !== "interrupted") return;
   const left = await getRun(ledger, run.id);
   if (left.epoch === run.epoch) throw new Error(reason);

@@ -57,9 +57,10 @@ const ASKED = { match: "Done, Learnt, Remaining", steps: [{ say: CHECKPOINT }] }
 
 /** Steps that take a conversation to `context` tokens. A hook refuses the write; otherwise the CLI is stopped. */
 function filling(type, context) {
-  // A write in the very step that reports the size can reach the hook before jidoka has read that size.
+  // A scripted model is quick enough to reach the hook before jidoka has read the size, so it waits for that.
   const late = [
     { shell: "true", context },
+    { shell: 'until [ -s "$HOME/.jidoka/hooks/context-full" ]; do sleep 0.05; done', context },
     { write: "/workspace/late.txt", content: "x", context },
     { say: "I stop." },
   ];
