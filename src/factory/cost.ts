@@ -38,6 +38,8 @@ export async function breakdown(
   const sorted = (rows: (Parameters<typeof costOf>[0] & { id: string; name: string })[]) =>
     rows
       .map((row) => ({ id: row.id, name: row.name, ...costOf(row) }))
+      // Postgres gives groups in any order, and equal costs must keep theirs.
+      .sort((a, b) => (a.id < b.id ? -1 : 1))
       .sort((a, b) => (b.usd ?? 0) - (a.usd ?? 0) || (b.tokens ?? 0) - (a.tokens ?? 0) || b.agentCalls - a.agentCalls);
   const works = calls.innerJoin("works", "works.id", "calls.work").select(["works.id", "title as name"]);
   const repositories = calls
