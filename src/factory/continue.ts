@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { JidokaError } from "../core/errors.js";
 import { UNFINISHED } from "../core/result.js";
 import { busy, claim, hasLiveOwner } from "../engine/ownership.js";
-import { getRun, getWork, type RunRow, transition } from "../ledger/runs.js";
+import { getRun, getWork, moveRun, type RunRow } from "../ledger/runs.js";
 import { getDocument } from "../ledger/store.js";
 import type { Repository } from "../workspace/repository.js";
 import { definitionOf, optionsOf } from "./execute.js";
@@ -106,6 +106,6 @@ export async function cancel(factory: Factory, id: string, actor: string): Promi
       reason: `${actor} cancelled it.`,
       changes: { cancelled_by: actor, head: await latestCommit(factory, run) },
     };
-    await ledger.transaction().execute((transaction) => transition(transaction, run, move));
+    await moveRun(ledger, run, move);
   }
 }

@@ -8,7 +8,7 @@ import type { Script } from "../core/script.js";
 import { withStatusComment } from "../delivery/status-of-run.js";
 import { claim } from "../engine/ownership.js";
 import { Journal, phasesOf } from "../ledger/journal.js";
-import { CODE, getRun, type RunRow, transition } from "../ledger/runs.js";
+import { CODE, getRun, moveRun, type RunRow } from "../ledger/runs.js";
 import { getDocument } from "../ledger/store.js";
 import { type Ask, Execution, type NewWork, runFolder, type RunOptions } from "../phases/execution.js";
 import { stopFor } from "../phases/stops.js";
@@ -147,8 +147,7 @@ export async function drive(factory: Factory, owned: RunRow, attendance: Attenda
   const turn = async (run: RunRow) => {
     const reason = await held(run);
     if (reason === undefined) return execute(factory, run, attendance);
-    const move = { to: "queued" as const, actor: CODE, reason };
-    const event = await factory.ledger.transaction().execute((ledger) => transition(ledger, run, move));
+    const event = await moveRun(factory.ledger, run, { to: "queued", actor: CODE, reason });
     if (event) attendance.onEvent?.(event);
     return resultOf(factory, await getRun(factory.ledger, run.id));
   };

@@ -5,6 +5,7 @@ import { loadUserFile } from "../config/load.js";
 import type { UserFile } from "../config/schema.js";
 import { explain, messageOf } from "../core/errors.js";
 import { dueTick, tickAfter } from "../intake/schedules.js";
+import { latestWithKey } from "../ledger/runs.js";
 import { getFact, setFact } from "../ledger/store.js";
 import { readText } from "../system/files.js";
 import type { Repository } from "../workspace/repository.js";
@@ -66,8 +67,7 @@ async function start(
   const { ledger } = factory;
   const key = `schedule:${name}:${tick}`;
   // The server may have died between starting this tick and noting that it had.
-  const ofTick = ledger.selectFrom("works").innerJoin("runs", "runs.work", "works.id").where("intake_key", "=", key);
-  const started = await ofTick.select("runs.id").executeTakeFirst();
+  const started = await latestWithKey(ledger, key);
   if (started) return started.id;
   const last = await ledger
     .selectFrom("runs")

@@ -26,6 +26,12 @@ export const getWork = (ledger: Ledger, id: string): Promise<WorkRow> =>
 export const latestRunOf = (ledger: Ledger, work: string): Promise<RunRow | undefined> =>
   ledger.selectFrom("runs").selectAll().where("work", "=", work).orderBy("seq", "desc").limit(1).executeTakeFirst();
 
+/** The latest run of the work that was submitted under a key. */
+export async function latestWithKey(ledger: Ledger, key: string): Promise<RunRow | undefined> {
+  const work = await ledger.selectFrom("works").select("id").where("intake_key", "=", key).executeTakeFirst();
+  return work && latestRunOf(ledger, work.id);
+}
+
 async function idsStartingWith(ledger: Ledger, table: "runs" | "works", prefix: string): Promise<string[]> {
   const from = ledger.selectFrom(table).select("id").where("id", ">=", prefix);
   const rows = await from.orderBy("id").limit(5).execute();
@@ -91,3 +97,7 @@ export async function transition(
   await appendEvents(ledger, [event]);
   return event;
 }
+
+/** A transition in a transaction of its own. */
+export const moveRun: typeof transition = (ledger, run, move) =>
+  ledger.transaction().execute((transaction) => transition(transaction, run, move));

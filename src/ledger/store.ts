@@ -32,3 +32,8 @@ export async function setFact(ledger: Ledger, key: string, value: unknown): Prom
     .onConflict((conflict) => conflict.column("key").doUpdateSet(fields))
     .execute();
 }
+
+/** For a fact that is said again and again, and seldom changes: saying the same costs a read, and no write. */
+export async function restateFact(ledger: Ledger, key: string, value: unknown): Promise<void> {
+  if (JSON.stringify(await getFact(ledger, key)) !== JSON.stringify(value)) await setFact(ledger, key, value);
+}

@@ -10,12 +10,13 @@ import { describeProblem } from "../../intake/backlog/issue.js";
 import { planBacklog } from "../../intake/backlog/plan.js";
 import { afterResult } from "../../intake/backlog/stop.js";
 import { phasesOf } from "../../ledger/journal.js";
+import { latestWithKey } from "../../ledger/runs.js";
 import { writeAtomically } from "../../system/files.js";
 import type { Repository } from "../../workspace/repository.js";
 import type { Factory } from "../factory.js";
 import { checkTask, plan, submit } from "../submit.js";
 import { Crew, type Watch } from "./crew.js";
-import { canGoOn, latestWithKey } from "./history.js";
+import { canGoOn } from "./history.js";
 import { type NightOutcome, outcomesOf } from "./outcome.js";
 
 const INSTRUCTIONS = `Split the task into issues, and list them under "issues". Write no plan file.

@@ -3,7 +3,7 @@ import { digest } from "../../core/hash.js";
 import { statusOf } from "../../engine/ownership.js";
 import type { Issue } from "../../intake/backlog/issue.js";
 import type { Mark, Past } from "../../intake/backlog/standing.js";
-import { CODE, latestRunOf, type RunRow } from "../../ledger/runs.js";
+import { CODE, type RunRow } from "../../ledger/runs.js";
 import { getFact, setFact } from "../../ledger/store.js";
 import type { Ledger } from "../../ledger/tables.js";
 import { isInside } from "../../system/files.js";
@@ -18,11 +18,6 @@ export type Latest = RunRow & { asked: string };
 export const canGoOn = (run: RunRow): boolean =>
   ["queued", "running", "interrupted"].includes(run.status) ||
   (["waiting", "blocked"].includes(run.status) && (run.wake_at ?? run.error ?? run.stopped_by) !== null);
-
-export async function latestWithKey(ledger: Ledger, key: string): Promise<RunRow | undefined> {
-  const work = await ledger.selectFrom("works").select("id").where("intake_key", "=", key).executeTakeFirst();
-  return work && latestRunOf(ledger, work.id);
-}
 
 /** What the ledger holds about one backlog in one repository. */
 export class BacklogHistory {

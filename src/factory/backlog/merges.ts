@@ -3,14 +3,13 @@ import type { Result } from "../../core/result.js";
 import { clip, fenced } from "../../core/text.js";
 import type { Merge, Part } from "../../delivery/combine.js";
 import { decisionsOn, recordDecision } from "../../ledger/decisions.js";
-import type { RunRow } from "../../ledger/runs.js";
+import { latestWithKey, type RunRow } from "../../ledger/runs.js";
 import type { Ledger } from "../../ledger/tables.js";
 import type { RunOptions } from "../../phases/execution.js";
 import type { Snapshot } from "../../workspace/trees.js";
 import type { Factory } from "../factory.js";
 import { type Order, type Plan, submit } from "../submit.js";
 import type { Crew } from "./crew.js";
-import { latestWithKey } from "./history.js";
 
 const TASKS_SHOWN = 8;
 

@@ -2,7 +2,7 @@ import type { Config } from "../../config/config.js";
 import { JidokaError } from "../../core/errors.js";
 import type { DeploymentState } from "../../forge/forge.js";
 import { openForge } from "../../forge/open.js";
-import { latestRunOf } from "../../ledger/runs.js";
+import { latestWithKey } from "../../ledger/runs.js";
 import type { NewWork } from "../../phases/execution.js";
 import type { Repository } from "../../workspace/repository.js";
 import type { Factory } from "../factory.js";
@@ -24,9 +24,7 @@ export async function planDeploy(factory: Factory, repository: Repository, ref: 
 
 /** Queues a `change` run for something that a run has found, once for each key. */
 export async function openWork(factory: Factory, repository: Repository, config: Config, work: NewWork) {
-  const { ledger } = factory;
-  const known = await ledger.selectFrom("works").select("id").where("intake_key", "=", work.key).executeTakeFirst();
-  const earlier = known && (await latestRunOf(ledger, known.id));
+  const earlier = await latestWithKey(factory.ledger, work.key);
   if (earlier) return earlier.id;
   const planned = await plan(factory, repository, {
     workflow: "change",

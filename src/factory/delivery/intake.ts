@@ -8,7 +8,7 @@ import { type Forge, ForgeUnavailable } from "../../forge/forge.js";
 import { openForge } from "../../forge/open.js";
 import { readComments, readLabels, type Request } from "../../intake/github/requests.js";
 import { recordDecision } from "../../ledger/decisions.js";
-import { getRun, latestRunOf, type RunRow } from "../../ledger/runs.js";
+import { getRun, latestWithKey, type RunRow } from "../../ledger/runs.js";
 import { getFact } from "../../ledger/store.js";
 import type { Ledger } from "../../ledger/tables.js";
 import { getThread, putThread, type ThreadRow, threadsOfRun } from "../../ledger/threads.js";
@@ -114,10 +114,10 @@ async function handle(desk: Desk, request: Request): Promise<boolean> {
   pass(currentFence());
   const { ledger } = desk.factory;
   const thread = threadOf(desk, request.thread);
-  const made = await ledger.selectFrom("works").select("id").where("intake_key", "=", keyOf(desk, request)).execute();
-  if (made[0]) {
+  const made = await latestWithKey(ledger, keyOf(desk, request));
+  if (made) {
     // An earlier look died after it had submitted this.
-    await putThread(ledger, thread, { run: (await latestRunOf(ledger, made[0].id))?.id });
+    await putThread(ledger, thread, { run: made.id });
     return true;
   }
   const id = (await getThread(ledger, thread))?.run;

@@ -4,7 +4,7 @@ import { UNFINISHED } from "../../core/result.js";
 import { branchNamed, remoteBranchOf, unpublishedBase } from "../../delivery/connect.js";
 import { openForge } from "../../forge/open.js";
 import { Remote } from "../../forge/remote.js";
-import { latestRunOf, type RunRow } from "../../ledger/runs.js";
+import { latestWithKey, type RunRow } from "../../ledger/runs.js";
 import type { Repository } from "../../workspace/repository.js";
 import { takeOver } from "../continue.js";
 import { definitionOf, optionsOf } from "../execute.js";
@@ -25,10 +25,7 @@ export interface Opening {
 
 const keyOf = ({ id }: RunRow) => `pull ${id}`;
 
-async function earlierOpening({ ledger }: Factory, run: RunRow): Promise<RunRow | undefined> {
-  const work = await ledger.selectFrom("works").select("id").where("intake_key", "=", keyOf(run)).executeTakeFirst();
-  return work && latestRunOf(ledger, work.id);
-}
+const earlierOpening = ({ ledger }: Factory, run: RunRow) => latestWithKey(ledger, keyOf(run));
 
 /** The pull request that a run has, from an earlier `pr`, from its own workflow, or from the run that it revised. */
 async function deliveredBy(factory: Factory, repository: Repository, run: RunRow): Promise<Delivery | undefined> {

@@ -1,6 +1,6 @@
 import { sql } from "kysely";
 import { UNFINISHED } from "../../core/result.js";
-import { getFact, setFact } from "../../ledger/store.js";
+import { getFact, restateFact } from "../../ledger/store.js";
 import type { Factory } from "../factory.js";
 import { diskSettings } from "../gc.js";
 
@@ -8,10 +8,8 @@ const KEY = "disk keep";
 const BATCH = 100;
 
 /** The server's `disk.keep` holds for the database, so that no laptop's setting empties it for everybody. */
-export async function publishKeep(factory: Factory): Promise<void> {
-  const [{ ledger }, { keep }] = [factory, diskSettings(factory)];
-  if ((await getFact(ledger, KEY)) !== keep) await setFact(ledger, KEY, keep);
-}
+export const publishKeep = (factory: Factory): Promise<void> =>
+  restateFact(factory.ledger, KEY, diskSettings(factory).keep);
 
 /** Removes the stored logs and conversations of runs that ended longer ago than they are kept. */
 export async function sweepStored(factory: Factory, dryRun: boolean) {

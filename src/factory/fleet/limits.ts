@@ -1,5 +1,5 @@
 import type { Limits } from "../../engine/engine.js";
-import { getFact, setFact } from "../../ledger/store.js";
+import { getFact, restateFact } from "../../ledger/store.js";
 import type { Factory } from "../factory.js";
 
 /** JSON has no Infinity. */
@@ -8,10 +8,8 @@ type Stored = Record<"total" | "perRepository" | "reviewRoom", number | null>;
 const KEY = "limits";
 
 /** The server's limits hold for every runner, also while it is down. */
-export async function publishLimits({ ledger }: Factory, { total, perRepository, reviewRoom }: Limits): Promise<void> {
-  const limits = { total, perRepository, reviewRoom };
-  if (JSON.stringify(await getFact(ledger, KEY)) !== JSON.stringify(limits)) await setFact(ledger, KEY, limits);
-}
+export const publishLimits = ({ ledger }: Factory, { total, perRepository, reviewRoom }: Limits): Promise<void> =>
+  restateFact(ledger, KEY, { total, perRepository, reviewRoom });
 
 export async function publishedLimits({ ledger }: Factory): Promise<Pick<Limits, keyof Stored>> {
   const stored = await getFact<Stored>(ledger, KEY);

@@ -3,7 +3,7 @@ import { missingFrom } from "../../delivery/combine.js";
 import type { Fleet } from "../../fleet/fleet.js";
 import { obtain } from "../../fleet/objects.js";
 import type { RunRow } from "../../ledger/runs.js";
-import { getFact, setFact } from "../../ledger/store.js";
+import { getFact, restateFact } from "../../ledger/store.js";
 import { Memo } from "../../workspace/memo.js";
 import type { Repository } from "../../workspace/repository.js";
 import { acceptedChanges, unmergedBranches } from "../awaiting-review.js";
@@ -36,9 +36,10 @@ export async function visit(fleet: Fleet, repository: Repository): Promise<void>
     .executeTakeFirstOrThrow();
   await bringBranches(fleet, repository);
   if (until === null) return;
-  const [unmerged, told] = await Promise.all([unmergedBranches(repository), getFact(fleet.ledger, keyOf(place))]);
-  const seen: Sighting = { until, unmerged };
-  if (JSON.stringify(seen) !== JSON.stringify(told)) await setFact(fleet.ledger, keyOf(place), seen);
+  await restateFact(fleet.ledger, keyOf(place), {
+    until,
+    unmerged: await unmergedBranches(repository),
+  } satisfies Sighting);
 }
 
 const unmergedOnOrigin = new Memo<string[]>(256);
