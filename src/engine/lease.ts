@@ -8,6 +8,8 @@ import { buryTheDead, DATABASE_NOW, type MemberRow } from "./members.js";
 import { ownerOn } from "./ownership.js";
 
 const BEATS = 10;
+/** Each beat also looks for the dead, and one on this machine need not be waited for however long a lease is. */
+const LONGEST_BEAT_MS = 3000;
 /** It stops this far into its lease, so that it has stopped before anyone else may start. */
 const TRUSTED_SHARE = 0.8;
 const GOODBYE_MS = 2000;
@@ -98,7 +100,8 @@ export class Lease implements AsyncDisposable {
   async #keepUp(): Promise<void> {
     const { signal } = this.#leaving;
     let burying: Promise<unknown> | undefined;
-    while (await sleep(this.length / BEATS, true, { signal, ref: false }).catch(() => false)) {
+    const beat = Math.min(this.length / BEATS, LONGEST_BEAT_MS);
+    while (await sleep(beat, true, { signal, ref: false }).catch(() => false)) {
       // A fault needs no word here: if it lasts, the term ends.
       await this.announce({}).catch(() => {});
       // It may wait for a lock, and the heartbeat may not.

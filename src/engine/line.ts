@@ -1,7 +1,8 @@
 import { sql } from "kysely";
 import { plural } from "../core/text.js";
-import { CODE, getRun, type RunRow, transition } from "../ledger/runs.js";
+import { CODE, getRun, moveRun, type RunRow, transition } from "../ledger/runs.js";
 import type { Ledger } from "../ledger/tables.js";
+import { rest } from "../system/rest.js";
 import { arrange } from "./arrange.js";
 import { type Entry, ENTRY, type Limits, type Policy, type Standing, type Worker } from "./engine.js";
 import { hasLiveOwner, ownerOn, statusOf } from "./ownership.js";
@@ -76,15 +77,12 @@ export async function take(ledger: Ledger, entry: Entry, limits: Limits): Promis
 async function abandon(ledger: Ledger, run: RunRow, error: unknown, worker: Worker): Promise<void> {
   worker.complain(error);
   const move = { to: "interrupted" as const, actor: CODE, reason: "Its execution met a fault." };
-  const giveUp = () => ledger.transaction().execute((transaction) => transition(transaction, run, move));
-  while (
-    !(await giveUp().then(
+  const giveUp = () =>
+    moveRun(ledger, run, move).then(
       () => true,
       () => worker.signal.aborted,
-    ))
-  ) {
-    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-  }
+    );
+  while (!(await giveUp())) await rest(RETRY_MS, worker.signal);
 }
 
 export const executeOwned = (ledger: Ledger, run: RunRow, worker: Worker): Promise<void> =>
@@ -93,7 +91,7 @@ export const executeOwned = (ledger: Ledger, run: RunRow, worker: Worker): Promi
 export async function queue(ledger: Ledger, run: RunRow, at?: number): Promise<boolean> {
   if (hasLiveOwner(run)) return false;
   const move = { to: "queued" as const, actor: CODE, reason: "", changes: { served: 1, wake_at: at ?? null } };
-  return (await ledger.transaction().execute((transaction) => transition(transaction, run, move))) !== undefined;
+  return (await moveRun(ledger, run, move)) !== undefined;
 }
 
 /** `possible` says whether anything could execute a run. */

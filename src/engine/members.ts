@@ -1,5 +1,5 @@
 import { type Selectable, sql } from "kysely";
-import { CODE, transition } from "../ledger/runs.js";
+import { CODE, moveRun } from "../ledger/runs.js";
 import type { Ledger, Tables } from "../ledger/tables.js";
 import { hasLiveOwner } from "./ownership.js";
 
@@ -13,20 +13,26 @@ export interface Runner extends Pick<MemberRow, "id" | "home" | "name" | "versio
 
 export const DATABASE_NOW = sql<number>`(extract(epoch from clock_timestamp()) * 1000)::bigint`;
 
-export const wordsIn = (json: string | null) => JSON.parse(json ?? "[]") as string[];
+const wordsIn = (json: string | null) => JSON.parse(json ?? "[]") as string[];
 
 export const canDo = ({ offers }: Pick<Runner, "offers">, { needs }: { needs: string | null }): boolean =>
   wordsIn(needs).every((need) => offers.includes(need));
 
+export const asRunner = (row: MemberRow): Runner => ({
+  ...row,
+  offers: wordsIn(row.offers),
+  warm: wordsIn(row.warm),
+  draining: row.draining === 1,
+});
+
 export async function runnersOf(ledger: Ledger): Promise<Runner[]> {
   const rows = await ledger.selectFrom("members").selectAll().where("offers", "is not", null).orderBy("id").execute();
-  return rows.map((row) => ({
-    ...row,
-    offers: wordsIn(row.offers),
-    warm: wordsIn(row.warm),
-    draining: row.draining === 1,
-  }));
+  return rows.map(asRunner);
 }
+
+/** The runners that take new runs. */
+export const runnersAtWork = async (ledger: Ledger): Promise<Runner[]> =>
+  (await runnersOf(ledger)).filter(({ draining }) => !draining);
 
 async function endLeases(ledger: Ledger): Promise<void> {
   const started = sql<number>`(extract(epoch from pg_postmaster_start_time()) * 1000)::bigint`;
@@ -54,7 +60,6 @@ export async function buryTheDead(ledger: Ledger): Promise<void> {
     .where("members.id", "is", null)
     .execute();
   for (const run of running.filter((each) => each.owner?.includes("@") || !hasLiveOwner(each))) {
-    const move = { to: "interrupted" as const, actor: CODE, reason: "Its process died, or fell silent." };
-    await ledger.transaction().execute((transaction) => transition(transaction, run, move));
+    await moveRun(ledger, run, { to: "interrupted", actor: CODE, reason: "Its process died, or fell silent." });
   }
 }

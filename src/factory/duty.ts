@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { repeat, rest } from "../system/rest.js";
 import type { Factory } from "./factory.js";
 
 const FIRST_RETRY_MS = 1000;
@@ -7,16 +7,11 @@ const LONGEST_RETRY_MS = 5 * 60_000;
 /** Something that a server does beside the queue, until the signal fires. It may finish earlier, or throw. */
 export type Duty = (factory: Factory, signal: AbortSignal, complain?: (error: unknown) => void) => Promise<void>;
 
-/** Sleeps, unless the signal fires first. */
-export const rest = (ms: number, signal: AbortSignal): Promise<void> =>
-  sleep(ms, undefined, { signal }).catch(() => {});
-
 /** A duty that takes one step now, and another after each pause. */
 export const every =
   (ms: number, step: Duty): Duty =>
-  async (factory, signal) => {
-    for (; !signal.aborted; await rest(ms, signal)) await step(factory, signal);
-  };
+  (factory, signal) =>
+    repeat(ms, signal, () => step(factory, signal));
 
 /** Starts a duty again whenever it throws, ever more slowly. It never throws itself. */
 export async function keepUp(duty: Duty, factory: Factory, signal: AbortSignal, complain: (error: unknown) => void) {

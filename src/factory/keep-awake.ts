@@ -1,7 +1,8 @@
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { findProgram } from "../system/files.js";
-import { type Duty, rest } from "./duty.js";
+import { rest } from "../system/rest.js";
+import type { Duty } from "./duty.js";
 import type { Factory } from "./factory.js";
 import { queuePause, serveSettings, workRemains } from "./queue.js";
 

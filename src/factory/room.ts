@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { getRun, type RunRow } from "../ledger/runs.js";
 import { freeBytes } from "../system/disk.js";
-import { rest } from "./duty.js";
+import { rest } from "../system/rest.js";
 import type { Factory } from "./factory.js";
 
 const LEAST_MEGABYTES = 16;

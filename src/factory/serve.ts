@@ -2,12 +2,13 @@ import { setMaxListeners } from "node:events";
 import { explain, JidokaError } from "../core/errors.js";
 import type { RunEvent } from "../core/events.js";
 import type { Entry, Worker } from "../engine/engine.js";
-import { CODE, getRun, type RunRow, transition } from "../ledger/runs.js";
+import { CODE, getRun, moveRun, type RunRow } from "../ledger/runs.js";
 import { stopFor } from "../phases/stops.js";
+import { rest } from "../system/rest.js";
 import { ON_DEMAND_LOCK, sweepIfDue } from "./background.js";
 import { issueWithdrawn } from "./backlog-holds.js";
 import { followClockBack } from "./clock.js";
-import { type Duty, every, keepUp, rest } from "./duty.js";
+import { type Duty, every, keepUp } from "./duty.js";
 import { execute } from "./execute.js";
 import type { Factory } from "./factory.js";
 import { stayAwake } from "./keep-awake.js";
@@ -65,7 +66,7 @@ async function attend(factory: Factory, run: RunRow, signal: AbortSignal, servic
     const reason = await withdrawal(factory, run);
     if (reason === undefined) continue;
     const move = { to: "cancelled" as const, actor: CODE, reason, changes: { cancelled_by: CODE } };
-    const event = await ledger.transaction().execute((transaction) => transition(transaction, run, move));
+    const event = await moveRun(ledger, run, move);
     return event && onEvent?.(event);
   }
   const current = await awaitRoom(factory, run, service.signal, service.say);

@@ -1,7 +1,8 @@
 import { JidokaError } from "../core/errors.js";
 import { behind } from "../system/fence.js";
+import { rest } from "../system/rest.js";
 import { STANDING_LOCK } from "./background.js";
-import { type Duty, rest } from "./duty.js";
+import type { Duty } from "./duty.js";
 import type { Factory } from "./factory.js";
 import { type LedgerLock, ledgerLock } from "./locks.js";
 

@@ -1,10 +1,10 @@
 import type { Context } from "hono";
 import { streamSSE } from "hono/streaming";
-import { rest } from "../factory/duty.js";
 import { latestEventId } from "../factory/floor/activity.js";
 import { eventFeed } from "../ledger/event-feed.js";
 import { eventsAfter } from "../ledger/events.js";
 import { findRun } from "../ledger/runs.js";
+import { rest } from "../system/rest.js";
 import { callerOf, type Site } from "./guards.js";
 
 /** Other processes write events too, so the ledger is the only place to hear of them all. */

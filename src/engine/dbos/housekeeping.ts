@@ -13,8 +13,6 @@ const unlessEndless = (limit: number) => (Number.isFinite(limit) ? limit : undef
 
 /** What one runner does to keep DBOS's queues true to the ledger. */
 export class Housekeeping {
-  /** The tickets that this runner is working on. */
-  readonly inHand = new Set<string>();
   #missingSince = new Map<string, number>();
   #registered = "";
 
@@ -43,9 +41,9 @@ export class Housekeeping {
   }
 
   /** DBOS recovers only what an executor of the same name held, so a dead runner's tickets are put back by hand. */
-  async recover(DBOS: Dbos): Promise<void> {
+  async recover(DBOS: Dbos, inHand: ReadonlyMap<string, unknown>): Promise<void> {
     const now = performance.now();
-    const held = (await heldTickets(this.ledger, this.runner.id)).filter(({ id }) => !this.inHand.has(id));
+    const held = (await heldTickets(this.ledger, this.runner.id)).filter(({ id }) => !inHand.has(id));
     this.#missingSince = new Map(held.map(({ id }) => [id, this.#missingSince.get(id) ?? now]));
     for (const { id, queue, holder } of held) {
       if (holder === this.runner.id && now - (this.#missingSince.get(id) ?? now) < LOST_MS) continue;

@@ -6,7 +6,7 @@ import { getFact, setFact } from "../../ledger/store.js";
 import type { Ledger } from "../../ledger/tables.js";
 import { dueAt } from "../arrange.js";
 import { type Entry, ENTRY, type Policy } from "../engine.js";
-import { canDo, type Runner, runnersOf } from "../members.js";
+import { canDo, type Runner, runnersAtWork } from "../members.js";
 
 /** A ticket is one DBOS workflow that says "execute this run". Whichever of a run's tickets is taken first counts. */
 export const TICKET = { application: "jidoka", workflow: "execute", version: "tickets-1" };
@@ -63,7 +63,7 @@ async function noticePools(ledger: Ledger, runners: Runner[]): Promise<void> {
 export const issueTickets = (from: Ledger, policy: Policy): Promise<boolean> =>
   sideBySide(from, async (ledger) => {
     await takeTurnsOn(ledger, "tickets");
-    const runners = (await runnersOf(ledger)).filter(({ draining }) => !draining);
+    const runners = await runnersAtWork(ledger);
     await noticePools(ledger, runners);
     const waiting = withoutTicket(ledger).select([...ENTRY, "seq", "home"]);
     const runs = await waiting.orderBy("seq").limit(BATCH).forUpdate().skipLocked().execute();

@@ -1,10 +1,10 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { DatabaseAddress } from "../../ledger/postgres-address.js";
 import type { Ledger } from "../../ledger/tables.js";
+import { repeat, rest } from "../../system/rest.js";
 import type { Worker } from "../engine.js";
 import type { Lease } from "../lease.js";
 import { executeOwned } from "../line.js";
-import { buryTheDead, type Runner } from "../members.js";
+import type { Runner } from "../members.js";
 import { admit } from "./admit.js";
 import { Housekeeping } from "./housekeeping.js";
 import { launchDbos } from "./launch.js";
@@ -29,8 +29,8 @@ export async function work({ ledger, address, lease }: Station, offer: Offer, wo
   const { signal, complain } = worker;
   const runner = { id: lease.id, ...offer };
   const housekeeping = new Housekeeping(ledger, runner);
-  const attending = new Set<Promise<void>>();
-  const rest = (ms: number) => sleep(ms, undefined, { signal }).catch(() => {});
+  /** The work on each ticket that this runner holds. */
+  const inHand = new Map<string, Promise<void>>();
   let [taken, clearAt] = [0, 0];
 
   /** Whether the ticket has had its due. */
@@ -45,7 +45,7 @@ export async function work({ ledger, address, lease }: Station, offer: Offer, wo
         if (typeof admitted !== "string") return true;
         // Under these no other run could start either, so the ticket may as well wait here.
         if (admitted !== "paused" && admitted !== "total") break;
-        await rest(REST_MS);
+        await rest(REST_MS, signal);
       }
       return false;
     } finally {
@@ -56,7 +56,7 @@ export async function work({ ledger, address, lease }: Station, offer: Offer, wo
   async function attend(id: string, mark: string): Promise<void> {
     if (await use(id, mark).catch(complain)) return;
     await handBack(ledger, id, mark).catch(complain);
-    await rest(REST_MS);
+    await rest(REST_MS, signal);
   }
 
   await using dbos = await launchDbos({
@@ -65,13 +65,10 @@ export async function work({ ledger, address, lease }: Station, offer: Offer, wo
     signal,
     member: lease.id,
     queues: [poolQueue(runner), ownQueue(runner)],
-    async onTicket(ticket, run, mark) {
-      const attended = attend(run, mark);
-      housekeeping.inHand.add(ticket);
-      attending.add(attended);
-      await attended;
-      attending.delete(attended);
-      housekeeping.inHand.delete(ticket);
+    onTicket(ticket, run, mark) {
+      const attended = inHand.get(ticket) ?? attend(run, mark).finally(() => inHand.delete(ticket));
+      inHand.set(ticket, attended);
+      return attended;
     },
   });
   const { DBOS } = dbos;
@@ -82,20 +79,23 @@ export async function work({ ledger, address, lease }: Station, offer: Offer, wo
 
   async function tend(): Promise<void> {
     await housekeeping.register(DBOS, await worker.limits());
-    await buryTheDead(ledger);
-    await housekeeping.recover(DBOS);
+    await housekeeping.recover(DBOS, inHand);
     await issue();
     if (performance.now() < clearAt) return;
     clearAt = performance.now() + CLEAR_MS;
     await housekeeping.clear(DBOS);
   }
 
-  const repeat = async (ms: number, step: () => Promise<unknown>) => {
-    for (; !signal.aborted; await rest(ms)) await step().catch(complain);
-  };
+  async function look(): Promise<void> {
+    if (await anyWithoutTicket(ledger)) await issue();
+  }
+
   await lease.announce({ offers: JSON.stringify(offer.offers), capacity: offer.capacity }).catch(complain);
-  await Promise.all([repeat(TEND_MS, tend), repeat(LOOK_MS, async () => (await anyWithoutTicket(ledger)) && issue())]);
+  await Promise.all([
+    repeat(TEND_MS, signal, () => tend().catch(complain)),
+    repeat(LOOK_MS, signal, () => look().catch(complain)),
+  ]);
   dbos.drain();
   await lease.announce({ draining: 1 }).catch(complain);
-  while (attending.size > 0) await Promise.all(attending);
+  while (inHand.size > 0) await Promise.all(inHand.values());
 }

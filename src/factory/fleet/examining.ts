@@ -1,7 +1,7 @@
 import { sql } from "kysely";
 import type { Config } from "../../config/config.js";
 import { plural } from "../../core/text.js";
-import { canDo, runnersOf } from "../../engine/members.js";
+import { canDo, runnersAtWork } from "../../engine/members.js";
 import type { Fleet } from "../../fleet/fleet.js";
 import { providersInUse } from "../equipment.js";
 import { needsOf } from "./offers.js";
@@ -16,7 +16,7 @@ export async function describeDatabase({ ledger, address }: Fleet): Promise<stri
 /** Whether any runner at work could execute a run with this config, and if not, what each lacks. */
 export async function describeRunners({ ledger }: Fleet, config: Config): Promise<string | { warning: string }> {
   const needs = needsOf(config, providersInUse(config));
-  const runners = (await runnersOf(ledger)).filter(({ draining }) => !draining);
+  const runners = await runnersAtWork(ledger);
   const able = runners.filter((runner) => canDo(runner, { needs: JSON.stringify(needs) }));
   const copy =
     config.copy.length > 0 ? `\nEach needs its own ${config.copy.join(", ")}, which is not checked here.` : "";
