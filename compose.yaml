@@ -1,8 +1,8 @@
 # A database, a server and two runners on one host. See docs/fleet.md.
 name: jidoka
 
-x-database: &database
-  JIDOKA_DATABASE_URL: postgres://jidoka:${POSTGRES_PASSWORD:?Set it to letters and digits}@postgres/jidoka
+x-database: &database # With no TLS, since the database is on this file's own network.
+  JIDOKA_DATABASE_URL: postgres://jidoka:${POSTGRES_PASSWORD:?Set it to letters and digits}@postgres/jidoka?sslmode=disable
 
 x-jidoka: &jidoka
   build: { context: ., dockerfile: Containerfile }

@@ -10,6 +10,24 @@ const REFUSALS: Record<string, [code: string, next: string]> = {
 
 const UNAVAILABLE = ["database_unavailable", "See that it is running, and that JIDOKA_DATABASE_URL is right."];
 
+const WITHOUT_TLS = [
+  "database_unencrypted",
+  "Turn on TLS in Postgres, and name a private authority with ?sslrootcert=FILE in JIDOKA_DATABASE_URL. On a network that you trust, add ?sslmode=disable instead.",
+];
+const OF_TLS = /\bSSL\b|certificate/i;
+/** Loopback, or a socket's folder. */
+const THIS_MACHINE = /^(localhost|127\.0\.0\.1|\[?::1\]?)$|^(\/|%2F)/i;
+
+/** Whoever can read or alter the connection can run code on every runner, so by default it is verified TLS. */
+function secured(url: URL): string {
+  const { searchParams, hostname, href } = url;
+  // The driver reads these from the process itself.
+  const { PGHOST, PGSSLMODE } = process.env;
+  const chosen = PGSSLMODE || searchParams.has("sslmode") || searchParams.has("ssl");
+  if (chosen || THIS_MACHINE.test(searchParams.get("host") || hostname || PGHOST || "localhost")) return href;
+  return Object.assign(new URL(url), { search: `${url.search}${url.search && "&"}sslmode=verify-full` }).href;
+}
+
 const decoded = (text: string) => new URLSearchParams(`_=${text.replaceAll("+", "%2B")}`).get("_") ?? "";
 
 /** A database's URL. Its password is in nothing that this gives out, bar `url` and `secrets`. */
@@ -29,11 +47,11 @@ export class DatabaseAddress {
         next: "Write it as postgres://USER:PASSWORD@HOST:5432/DATABASE, with signs such as / # ? in the password percent-encoded.",
       });
     }
-    this.url = parsed.href;
+    this.url = secured(parsed);
     this.shown = `${parsed.searchParams.get("host") ?? parsed.host}${parsed.pathname}`;
     this.secrets = [
       url,
-      this.url,
+      parsed.href,
       parsed.password,
       decoded(parsed.password),
       parsed.searchParams.get("password") ?? "",
@@ -51,7 +69,8 @@ export class DatabaseAddress {
   fault(error: unknown): JidokaError {
     const said = new Redactor(this.secrets).text(messageOf(error) || (codeOf(error) ?? "no reason given"));
     const unasked = said.includes("password must be a string") ? "28P01" : undefined;
-    const [code = "", next] = REFUSALS[unasked ?? codeOf(error) ?? ""] ?? UNAVAILABLE;
+    const [code = "", next] =
+      REFUSALS[unasked ?? codeOf(error) ?? ""] ?? (OF_TLS.test(said) ? WITHOUT_TLS : UNAVAILABLE);
     const message = `Cannot use the database at ${this.shown}: ${unasked ? "it asks for a password" : said}.`;
     return new JidokaError(code, { message, next });
   }

@@ -61,7 +61,7 @@ test("three runners finish every work exactly once, through kills, freezes, cuts
       within: networks[at].within,
       config: { serve: { lease: `${LEASE_MS}ms`, drain: "1s" } },
       env: {
-        JIDOKA_DATABASE_URL: url.replace("@/", `@${networks[at].databaseHost}/`).replace(/\?.*/, ""),
+        JIDOKA_DATABASE_URL: url.replace("@/", `@${networks[at].databaseHost}/`).replace(/\?.*/, "?sslmode=disable"),
         NODE_OPTIONS: `--require ${fileURLToPath(new URL("../fleet/skew.cjs", import.meta.url))}`,
         SKEW_MS: SKEWS[at],
       },
