@@ -1,18 +1,16 @@
-import { existsSync, statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { hostname } from "node:os";
 import { isAbsolute, join, normalize } from "node:path";
-import { pick } from "../core/json.js";
 import type { Config } from "../config/config.js";
 import { JidokaError } from "../core/errors.js";
-import { secretsInFile, secretsPassedOn } from "../core/secret-values.js";
 import { openProvider } from "../dispatch/provider.js";
 import type { Provider } from "../dispatch/types.js";
 import { openSandbox } from "../sandbox/open.js";
 import type { Sandbox, SandboxHost } from "../sandbox/sandbox.js";
-import { readText } from "../system/files.js";
 import { Memo } from "../workspace/memo.js";
 import type { Repository } from "../workspace/repository.js";
 import type { Factory } from "./factory.js";
+import { secretsHandedOver } from "./known-secrets.js";
 
 /** What a run works with on this machine. */
 export interface Equipment {
@@ -22,9 +20,6 @@ export interface Equipment {
   /** Set if the config was read in another copy of the repository. It leads the config's paths into this one. */
   moved?(config: Config): Config;
 }
-
-/** A larger `copy` file is data, and is not searched for secrets. */
-const LARGEST_SETTINGS = 64 << 10;
 
 const sandboxes = new WeakMap<Factory, Memo<Sandbox>>();
 
@@ -41,8 +36,7 @@ function sandboxFor(factory: Factory, repository: Repository, { sandbox }: Confi
   return known.get(JSON.stringify([sandbox, host.hide]), () => openSandbox(sandbox, { ...host, eager: true }));
 }
 
-/** `copy` files must be there, and whatever secrets they hold are kept out of logs. */
-function admitCopies({ redactor }: Factory, { copies: root, standIn }: Repository, { copy }: Config): void {
+function requireCopies({ copies: root, standIn }: Repository, { copy }: Config): void {
   for (const path of copy) {
     const inside = !isAbsolute(path) && !/^(\.\.?|\.git)(\/|$)/.test(normalize(path));
     if (!inside || !existsSync(join(root, path))) {
@@ -53,8 +47,6 @@ function admitCopies({ redactor }: Factory, { copies: root, standIn }: Repositor
         next: standIn ? supply : "Make the file, or take it off the list.",
       });
     }
-    const stats = statSync(join(root, path));
-    if (stats.isFile() && stats.size <= LARGEST_SETTINGS) redactor.add(secretsInFile(readText(join(root, path)) ?? ""));
   }
 }
 
@@ -70,9 +62,9 @@ export async function equip(
   const moved = elsewhere ? (given: Config) => elsewhere.movedConfig(given, checkout, files) : undefined;
   const config = moved?.(stored) ?? stored;
   if (factory.fleet) (await import("../fleet/out-of-reach.js")).refuseWaysIn(config, factory.fleet.ways);
-  admitCopies(factory, repository, config);
+  requireCopies(repository, config);
   const { env, stateFolder, redactor } = factory;
-  redactor.add(Object.values(config.providers).flatMap((each) => secretsPassedOn(pick(env, each.env))));
+  redactor.add(await secretsHandedOver(repository, config, env));
   const host = { env, stateFolder, redactor, repository: files };
   const providers = new Memo<Provider>(Infinity);
   const provider = (name: string) =>

@@ -55,6 +55,16 @@ test("a copied file of over 64 kB is not read for secrets", async () => {
   expect(logs["attempt 1/build"]).toContain("TOKEN=[redacted]\nTOKEN=made-up-two");
 });
 
+test("a copied folder is read for secrets in its topmost 200 files, and not in tracked ones", async () => {
+  const builder = "cat local/app.env local/source.js local/a/b/deep.env; echo fixed > value.txt; built";
+  const files = { "check.sh": "true\n", ".gitignore": "*.env\n", "local/source.js": "token = options.token\n" };
+  await using factory = testFactory({ files, agents: { builder }, config: { copy: ["local"] } });
+  factory.write(Object.fromEntries(Array.from({ length: 199 }, (_, n) => [`local/a/${n}.env`, ""])));
+  factory.write({ "local/app.env": "TOKEN=made-up-one\n", "local/a/b/deep.env": "TOKEN=made-up-two\n" });
+  const logs = await factory.phaseFiles((await factory.run()).run, "agent.log");
+  expect(logs["attempt 1/build"]).toContain("TOKEN=[redacted]\ntoken = options.token\nTOKEN=made-up-two");
+});
+
 test("a rehearsal of an endless loop stops after 200 answers", async () => {
   const files = workflow("endless", 'for (;;) await run.agent("look", { role: "scout" });');
   expect((await rehearse("endless", { files })).reason).toMatch(/stopped after 200 stand-in answers/);
