@@ -11,7 +11,7 @@ import { openForge } from "../../forge/open.js";
 import { currentFence, pass } from "../../system/fence.js";
 import { remove, writeAtomically } from "../../system/files.js";
 import { packageFile } from "../../system/package.js";
-import { exportFiles } from "../../workspace/export.js";
+import { exportWhole } from "../../workspace/export.js";
 import type { Repository } from "../../workspace/repository.js";
 import { claimLaunch, deploymentFolder, type Outcome, outcomeElsewhere, outcomeIn, tellOutcomes } from "./launches.js";
 
@@ -67,7 +67,7 @@ async function fill({ repository, fleet }: Site, folder: string, commit: string)
   if (existsSync(join(folder, "filled"))) return;
   if (fleet) await (await import("../../fleet/objects.js")).obtain(fleet, repository, [commit]);
   remove(folder);
-  await exportFiles(repository, commit, join(folder, "tree"));
+  await exportWhole(repository, commit, join(folder, "tree"), join(folder, "submodules"));
   writeAtomically(join(folder, "filled"), "");
 }
 
