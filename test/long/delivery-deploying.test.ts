@@ -1,6 +1,10 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { commandFactory, deliveringFactory } from "../delivery/support.js";
 import { until } from "../support/factory.js";
+import { testDatabase } from "../support/postgres.js";
+import { writeFiles } from "../support/scratch.js";
 
 /** Makes a commit, and puts it on the forge's main. */
 function publish(factory, value) {
@@ -68,6 +72,34 @@ describe.concurrent("a deployment", () => {
       reason: expect.stringContaining("no earlier healthy"),
     });
     expect(factory.deployed()).toHaveLength(1);
+  });
+
+  test("by a command has the files of the commit's submodules, also of one that was never fetched", async () => {
+    await using factory = await commandFactory({ run: "grep -q pinned lib/lib.txt && sh deploy.sh" });
+    const library = join(factory.root, "library");
+    writeFiles(library, { "lib.txt": "pinned\n" });
+    for (const args of ["init -q", "add -A", "commit -qm Start"]) factory.git("-C", library, ...args.split(" "));
+    factory.git("config", "--global", "protocol.file.allow", "always");
+    factory.git("submodule", "add", "-q", library, "lib");
+    const first = factory.commit();
+    expect(await factory.jidoka("deploy")).toMatchObject({ code: 0 });
+    const second = factory.commit({ "value.txt": "newer\n" });
+    factory.git("submodule", "deinit", "-q", "lib");
+    rmSync(join(factory.repo, ".git/modules"), { recursive: true });
+    expect(await factory.jidoka("deploy")).toMatchObject({ code: 0 });
+    expect(factory.deployed()).toEqual([first, second]);
+  });
+
+  test("that is under way keeps its home from being migrated, since a runner would start it again", async () => {
+    await using factory = await commandFactory();
+    factory.commit({ "value.txt": "restart\n" });
+    await factory.deployAndDie();
+    const env = { JIDOKA_DATABASE_URL: testDatabase() };
+    const migrate = () => factory.start(["migrate", "--json"], { env }).done;
+    expect((await migrate()).json.error).toMatchObject({ message: expect.stringContaining("middle of a deployment") });
+    await factory.jidoka("resume");
+    await until(() => factory.processes().length === 0);
+    expect((await migrate()).code).toBe(0);
   });
 
   test("that is not there cannot be reported on", async () => {

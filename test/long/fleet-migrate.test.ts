@@ -3,8 +3,9 @@ import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { seedRuns } from "../../bench/seed.mjs";
-import { until } from "../support/factory.js";
+import { testFactory, until } from "../support/factory.js";
 import { migratingFactory } from "../support/migrated.js";
+import { psql, testDatabase } from "../support/postgres.js";
 import { STORED_FORMATS } from "../support/stored.js";
 import { startServer } from "../web/support.js";
 
@@ -72,6 +73,19 @@ test("migrate refuses a home with a server, a database with other work, and a mi
   await it.detach();
   expect((await it.migrate()).error.code).toBe("database_not_empty");
   expect(it.sql("select count(*) from runs")).toBe("1");
+});
+
+test("a secret that an agent read in a copied file does not reach the database in its transcript", async () => {
+  const builder = "mkdir -p ~/sessions; cp .env ~/sessions/seen; echo fixed > value.txt; built";
+  const files = { "check.sh": "true\n", ".gitignore": ".env\n" };
+  await using it = testFactory({ files, agents: { builder }, config: { copy: [".env"] }, engine: "embedded" });
+  it.write({ ".env": "TOKEN=made-up-token\n" });
+  await it.run();
+  await until(() => it.processes().length === 0);
+  const url = testDatabase();
+  expect((await it.start(["migrate"], { env: { JIDOKA_DATABASE_URL: url } }).done).code).toBe(0);
+  const stored = Buffer.from(psql(url, "select encode(bytes, 'hex') from files where path like '%/seen'"), "hex");
+  expect(String(stored)).toMatch(/^TOKEN=(?!made-up-token)/);
 });
 
 test("a killed migration leaves no run, and can be repeated", async () => {

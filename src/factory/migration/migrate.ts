@@ -10,7 +10,10 @@ import { openPostgresLedger } from "../../ledger/postgres.js";
 import { DatabaseAddress } from "../../ledger/postgres-address.js";
 import { getFact, setFact } from "../../ledger/store.js";
 import type { Ledger } from "../../ledger/tables.js";
+import type { Repository } from "../../workspace/repository.js";
+import { definitionOf } from "../execute.js";
 import { latestEventId } from "../floor/activity.js";
+import { secretsHandedOver } from "../known-secrets.js";
 import { copyObjects, findCheckouts, recordOrigins } from "./checkouts.js";
 import { copyFiles } from "./files.js";
 import { openSource, type Source } from "./source.js";
@@ -54,6 +57,17 @@ async function earlierOf(target: Ledger, source: Source, database: string): Prom
   return undefined;
 }
 
+/** A CLI's transcript is not redacted in the home, so it may hold whatever its run's config handed over. */
+async function learnSecrets(source: Source, checkouts: Map<string, Repository>, env: NodeJS.ProcessEnv) {
+  const runs = await source.ledger.selectFrom("runs").selectAll().groupBy(["repository", "definition"]).execute();
+  const secrets = new Set<string>();
+  for (const run of runs) {
+    const [repository, { config }] = [checkouts.get(run.repository), await definitionOf(source, run)];
+    if (repository) for (const secret of await secretsHandedOver(repository, config, env)) secrets.add(secret);
+  }
+  return secrets;
+}
+
 /** Copies the embedded home into the shared database. Its runs appear there in one transaction, or not at all. */
 export async function migrateHome(given: NodeJS.ProcessEnv, signal: AbortSignal, say: (text: string) => void) {
   if (!given.JIDOKA_DATABASE_URL) {
@@ -73,6 +87,7 @@ export async function migrateHome(given: NodeJS.ProcessEnv, signal: AbortSignal,
   if (done) return done;
 
   const { found, gone } = await findCheckouts(source, withoutDatabase(given));
+  redactor.add(await learnSecrets(source, found, given));
   say("Copying commits");
   const incomplete = await copyObjects(source, { ledger, redactor }, found);
   return await ledger.transaction().execute(async (transaction): Promise<Migration> => {

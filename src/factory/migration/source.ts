@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { sql } from "kysely";
 import { JidokaError } from "../../core/errors.js";
+import { UNFINISHED } from "../../core/result.js";
 import { hasLiveOwner } from "../../engine/ownership.js";
 import { openSqliteLedger } from "../../ledger/sqlite.js";
 import type { Ledger, Tables } from "../../ledger/tables.js";
@@ -50,6 +51,18 @@ export async function openSource(stateFolder: string, signal: AbortSignal): Prom
       const running = await ledger.selectFrom("runs").select(["id", "owner"]).where("status", "=", "running").execute();
       const live = running.find(hasLiveOwner);
       if (live) throw inUse(`Run ${live.id} is running.`, "Let it end, or stop it with Ctrl-C.");
+      // Only this home knows that its deploy command has started, so a runner would start it again.
+      const deploying = await ledger
+        .selectFrom("deployments")
+        .innerJoin("runs", "runs.id", "deployments.run")
+        .select("run")
+        .where("deployments.status", "=", "running")
+        .where("runs.status", "in", UNFINISHED)
+        .executeTakeFirst();
+      if (deploying) {
+        const next = `Without JIDOKA_DATABASE_URL, let it end with: jidoka resume ${deploying.run}`;
+        throw inUse(`Run ${deploying.run} is in the middle of a deployment.`, next);
+      }
       if (stampOf().join() !== stamp) throw inUse("The home was used while it was being copied.", "Migrate again.");
     },
     async *rowsOf<Row>(table: keyof Tables, size: number) {
