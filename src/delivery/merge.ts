@@ -3,7 +3,7 @@ import { finding } from "../core/findings.js";
 import { matcher } from "../core/globs.js";
 import { faults } from "../core/report.js";
 import { type Forge, ForgeUnavailable, type Pull, type PullReview } from "../forge/forge.js";
-import { recordDecision } from "../ledger/decisions.js";
+import { aboutRun, recordDecision } from "../ledger/decisions.js";
 import type { Execution } from "../phases/execution.js";
 import { consent } from "../phases/person-phase.js";
 import type { Phase } from "../phases/phase.js";
@@ -59,9 +59,8 @@ async function approval(phase: Phase<Watching>, pull: Pull, reviews: PullReview[
     const parked = { status: "waiting" as const, reason: "The merge needs a person's approval." };
     return (await consent(phase, `Merge ${pull.url} at ${pull.head} into ${pull.target}.`, parked)).actor;
   }
-  const about = { repository: run.repository, work: run.work, run: run.id, detail: "{}", time: Date.now() };
   const decision = { kind: "approval" as const, subject: pull.head, actor: reviewer, reason: `Reviewed ${pull.url}` };
-  await journal.write((ledger) => recordDecision(ledger, { ...about, ...decision }));
+  await journal.write((ledger) => recordDecision(ledger, { ...aboutRun(run), ...decision }));
   return reviewer;
 }
 

@@ -1,7 +1,7 @@
 import type { Cost } from "../core/result.js";
 import type { Grant } from "../dispatch/budget.js";
 import { costOf, costQuery } from "../ledger/calls.js";
-import { recordDecision } from "../ledger/decisions.js";
+import { aboutRun, recordDecision } from "../ledger/decisions.js";
 import type { RunRow } from "../ledger/runs.js";
 import { actorFor } from "./decide.js";
 import type { Factory } from "./factory.js";
@@ -12,15 +12,12 @@ export async function grantBudget(factory: Factory, run: RunRow, grant: Grant, a
     .map(([unit, most]) => `${most} ${unit}`)
     .join(", ");
   await recordDecision(factory.ledger, {
+    ...aboutRun(run),
     kind: "budget",
-    repository: run.repository,
-    work: run.work,
-    run: run.id,
     subject: "budget",
     reason,
     actor: actor ?? (await actorFor(factory, run)),
     detail: JSON.stringify(grant),
-    time: Date.now(),
   });
 }
 

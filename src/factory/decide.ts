@@ -5,7 +5,7 @@ import { applyWaivers, type Waiver } from "../core/waivers.js";
 import { createBranch } from "../delivery/branch.js";
 import { keyToSign } from "../gates/receipt/signers.js";
 import { waiverTrailer } from "../gates/receipt/travelling-waivers.js";
-import { decisionsOn, recordDecision, waiversFor } from "../ledger/decisions.js";
+import { aboutRun, decisionsOn, recordDecision, waiversFor } from "../ledger/decisions.js";
 import { phasesOf } from "../ledger/journal.js";
 import type { RunRow } from "../ledger/runs.js";
 import type { Ledger } from "../ledger/tables.js";
@@ -63,9 +63,14 @@ export async function answerApproval({ ledger, redactor }: Factory, run: RunRow,
       const message = `${earlier.actor} has already ${earlier.kind === "approval" ? "approved" : "rejected"} "${wait.phase}".`;
       throw new JidokaError("already_decided", { message, next: `Go on with: jidoka resume ${run.id}` });
     }
-    const about = { repository: run.repository, work: run.work, run: run.id, detail: "{}", time: Date.now() };
     const reason = redactor.text(verdict.reason);
-    await recordDecision(transaction, { ...about, kind: approved ? "approval" : "rejection", subject, actor, reason });
+    await recordDecision(transaction, {
+      ...aboutRun(run),
+      kind: approved ? "approval" : "rejection",
+      subject,
+      actor,
+      reason,
+    });
     await wake(transaction, run);
   });
 }

@@ -1,14 +1,22 @@
 import type { Selectable } from "kysely";
 import type { Waiver } from "../core/waivers.js";
-import { appendEvents, eventOf } from "./events.js";
+import { appendInTurn, eventOf } from "./events.js";
+import type { RunRow } from "./runs.js";
+import { sideBySide } from "./shared.js";
 import type { Ledger, Tables } from "./tables.js";
 
 export type Decision = Omit<Selectable<Tables["decisions"]>, "id">;
 
+/** The fields that say which run a decision is about, and that it is made now. */
+export const aboutRun = ({ id, repository, work }: Pick<RunRow, "id" | "repository" | "work">) =>
+  ({ repository, work, run: id, detail: "{}", time: Date.now() }) satisfies Partial<Decision>;
+
+/** The decision and its event are stored together: in the caller's transaction, or else in one of their own. */
 export async function recordDecision(ledger: Ledger, decision: Decision): Promise<void> {
+  if (!ledger.isTransaction) return sideBySide(ledger, (transaction) => recordDecision(transaction, decision));
   await ledger.insertInto("decisions").values(decision).execute();
   const { run, actor, kind, subject, reason } = decision;
-  if (run) await appendEvents(ledger, [eventOf(run, null, { type: "decision", actor, kind, subject, reason })]);
+  if (run) await appendInTurn(ledger, eventOf(run, null, { type: "decision", actor, kind, subject, reason }));
 }
 
 /** What people have decided about one work, oldest first. */

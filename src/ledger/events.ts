@@ -1,4 +1,5 @@
 import type { RunEvent, RunEventBody } from "../core/events.js";
+import { memberOf } from "./shared.js";
 import type { Ledger } from "./tables.js";
 
 const PAGE = 1000;
@@ -12,6 +13,7 @@ export const eventOf = (run: string, phase: string | null, body: RunEventBody): 
   time: Date.now(),
 });
 
+/** For a transaction that has written the run's row, and so holds its lock. */
 export async function appendEvents(ledger: Ledger, events: readonly RunEvent[]): Promise<void> {
   for (const { run, phase, time, ...body } of events) {
     await ledger
@@ -19,6 +21,16 @@ export async function appendEvents(ledger: Ledger, events: readonly RunEvent[]):
       .values({ run, phase, time, type: body.type, body: JSON.stringify(body) })
       .execute();
   }
+}
+
+/**
+ * For any other transaction. It takes that lock first, so that one run's events are committed in the order of their
+ * ids, and whoever follows the run passes over none.
+ */
+export async function appendInTurn(transaction: Ledger, event: RunEvent): Promise<void> {
+  if (memberOf(transaction))
+    await transaction.selectFrom("runs").select("id").where("id", "=", event.run).forNoKeyUpdate().execute();
+  await appendEvents(transaction, [event]);
 }
 
 /** The next page of events, oldest first: of one run, or of all. */

@@ -4,7 +4,7 @@ import { digest } from "../core/hash.js";
 import { PhaseFailed } from "../core/report.js";
 import type { Stop } from "../core/result.js";
 import { clip } from "../core/text.js";
-import { type Decision, decisionsOn, recordDecision } from "../ledger/decisions.js";
+import { aboutRun, type Decision, decisionsOn, recordDecision } from "../ledger/decisions.js";
 import { readHandOff } from "./artifacts.js";
 import { useWaivers } from "./check-phase.js";
 import type { Execution } from "./execution.js";
@@ -47,8 +47,7 @@ async function decisionOn(phase: Phase, subject: string, shown: string, parked: 
     throw new Halt({ ...parked, wait });
   }
   const { approved, actor, reason } = answer;
-  const about = { repository: run.repository, work: run.work, run: run.id, detail: "{}", time: Date.now() };
-  const decision: Decision = { ...about, kind: approved ? "approval" : "rejection", subject, actor, reason };
+  const decision: Decision = { ...aboutRun(run), kind: approved ? "approval" : "rejection", subject, actor, reason };
   if (!standIns) await journal.write((transaction) => recordDecision(transaction, decision));
   return decision;
 }

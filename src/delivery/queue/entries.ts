@@ -1,5 +1,5 @@
 import type { Selectable } from "kysely";
-import { appendEvents, eventOf } from "../../ledger/events.js";
+import { appendInTurn, eventOf } from "../../ledger/events.js";
 import { CODE } from "../../ledger/runs.js";
 import type { Ledger, Tables } from "../../ledger/tables.js";
 import { currentFence, pass } from "../../system/fence.js";
@@ -63,7 +63,7 @@ export class Entries {
           .values({ ...this.queue, ...change, ...fresh, actor, queued_at: now, updated_at: now })
           .onConflict((conflict) => conflict.doNothing())
           .execute();
-        await appendEvents(ledger, [this.#moved(change.run, actor, earlier?.state ?? "accepted", fresh)]);
+        await appendInTurn(ledger, this.#moved(change.run, actor, earlier?.state ?? "accepted", fresh));
       }
     });
   }
@@ -77,7 +77,7 @@ export class Entries {
         if (entry.state === "landed") continue;
         const changes = { reason: "", ...move, updated_at: Date.now() };
         await ledger.updateTable("landings").set(changes).where("seq", "=", entry.seq).execute();
-        if (entry.state !== move.state) await appendEvents(ledger, [this.#moved(entry.run, CODE, entry.state, move)]);
+        if (entry.state !== move.state) await appendInTurn(ledger, this.#moved(entry.run, CODE, entry.state, move));
       }
     });
   }

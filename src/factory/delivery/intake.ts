@@ -7,7 +7,7 @@ import { statusOf } from "../../engine/ownership.js";
 import { type Forge, ForgeUnavailable } from "../../forge/forge.js";
 import { openForge } from "../../forge/open.js";
 import { readComments, readLabels, type Request } from "../../intake/github/requests.js";
-import { recordDecision } from "../../ledger/decisions.js";
+import { aboutRun, recordDecision } from "../../ledger/decisions.js";
 import { getRun, latestWithKey, type RunRow } from "../../ledger/runs.js";
 import { getFact } from "../../ledger/store.js";
 import type { Ledger } from "../../ledger/tables.js";
@@ -104,9 +104,8 @@ async function addWords({ factory, forge }: Desk, run: RunRow, request: Request)
   if (!request.words) return true;
   // On a pull request the run reads them itself. If it ends first, they start the next.
   if ((await forge.issue(request.thread))?.isPull) return false;
-  const about = { repository: run.repository, work: run.work, run: run.id, detail: "{}", time: Date.now() };
   const note = { subject: request.what, actor: actorOf(request), reason: factory.redactor.text(request.words) };
-  await recordDecision(factory.ledger, { ...about, ...note, kind: "note" });
+  await recordDecision(factory.ledger, { ...aboutRun(run), ...note, kind: "note" });
   return true;
 }
 

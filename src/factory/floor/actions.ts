@@ -3,7 +3,7 @@ import { blocking, type Finding } from "../../core/findings.js";
 import { UNFINISHED } from "../../core/result.js";
 import { applyWaivers } from "../../core/waivers.js";
 import { busy } from "../../engine/ownership.js";
-import { recordDecision, waiversFor } from "../../ledger/decisions.js";
+import { aboutRun, recordDecision, waiversFor } from "../../ledger/decisions.js";
 import { getRun, type RunRow } from "../../ledger/runs.js";
 import { cancel, planRetry } from "../continue.js";
 import { grantBudget } from "../cost.js";
@@ -83,7 +83,5 @@ export async function waiveOne(
 
 export async function note({ ledger, redactor }: Factory, run: RunRow, { text, actor }: By & { text: string }) {
   refuseIfOver(run, "Revise it with those words.");
-  const about = { repository: run.repository, work: run.work, run: run.id, detail: "{}", time: Date.now() };
-  const decision = { ...about, kind: "note" as const, subject: "note", actor, reason: redactor.text(text) };
-  await ledger.transaction().execute((transaction) => recordDecision(transaction, decision));
+  await recordDecision(ledger, { ...aboutRun(run), kind: "note", subject: "note", actor, reason: redactor.text(text) });
 }
