@@ -68,6 +68,11 @@ export async function planRetry(
   const order = {
     queued,
     work: work.id,
+    replaces: {
+      run,
+      verb: "retried" as const,
+      head: UNFINISHED.includes(run.status) ? await latestCommit(factory, run) : run.head,
+    },
     title: work.title,
     source: JSON.parse(work.source) as Source,
     options: { ...options, baseRef: base ?? optionsOf(run).baseRef },

@@ -1,8 +1,7 @@
 import { JidokaError } from "../core/errors.js";
-import { UNFINISHED } from "../core/result.js";
 import { clip } from "../core/text.js";
 import { busy, hasLiveOwner } from "../engine/ownership.js";
-import { getWork, type RunRow, transition } from "../ledger/runs.js";
+import { getWork, type RunRow } from "../ledger/runs.js";
 import { getDocument } from "../ledger/store.js";
 import type { RunOptions } from "../phases/execution.js";
 import type { Effects } from "../phases/progress.js";
@@ -13,7 +12,7 @@ import { optionsOf } from "./execute.js";
 import type { Factory } from "./factory.js";
 import { progressOf } from "./progress-of.js";
 import { identityIn, repositoryOf } from "./repositories.js";
-import { configOf, plan, type Plan, type Source, submit } from "./submit.js";
+import { configOf, type Order, plan, type Plan, type Source, submit } from "./submit.js";
 
 export interface Revision {
   message: string;
@@ -110,11 +109,11 @@ export async function submitRevision(
     revision: joined(message.trim(), edits?.words, asked.revision && `Before that: ${asked.revision}`),
   };
   const about = { work: work.id, title: old.title, source: JSON.parse(work.source) as Source, queued };
-  const run = await submit(factory, planned, { ...about, task: await getDocument(ledger, old.task), options });
-  if (UNFINISHED.includes(old.status)) {
-    const reason = `${actor} revised it as run ${run.id}. ${old.reason}`.trim();
-    const closing = { to: "cancelled" as const, actor, reason, changes: { cancelled_by: actor } };
-    await ledger.transaction().execute((transaction) => transition(transaction, old, closing));
-  }
-  return { run, plan: planned };
+  const order: Order = {
+    ...about,
+    task: await getDocument(ledger, old.task),
+    options,
+    replaces: { run: old, verb: "revised" },
+  };
+  return { run: await submit(factory, planned, order), plan: planned };
 }

@@ -3,12 +3,14 @@ import type { Config } from "../config/config.js";
 import type { ReadFile } from "../config/detect.js";
 import { loadConfig, type LoadedConfig } from "../config/load.js";
 import { JidokaError } from "../core/errors.js";
+import { UNFINISHED } from "../core/result.js";
 import { headline } from "../core/text.js";
 import { firstInstalledProvider } from "../dispatch/provider.js";
 import { ownerOn } from "../engine/ownership.js";
 import { appendEvents, eventOf } from "../ledger/events.js";
-import { getRun, newId, type RunRow } from "../ledger/runs.js";
+import { getRun, newId, type RunRow, transition } from "../ledger/runs.js";
 import { putDocument } from "../ledger/store.js";
+import type { Ledger } from "../ledger/tables.js";
 import { noChecks } from "../phases/check-phase.js";
 import type { RunOptions } from "../phases/execution.js";
 import { currentFence, pass } from "../system/fence.js";
@@ -48,6 +50,8 @@ export interface Order {
   key?: string;
   /** The work that this is another run of. */
   work?: string;
+  /** The run that this one takes the place of, as it was read. `head` is its latest candidate, if that is newer. */
+  replaces?: { run: RunRow; verb: "retried" | "revised"; head?: string | null };
   options: RunOptions;
   /** Leaves the run for a server. Otherwise this process owns it from the start. */
   queued?: boolean;
@@ -128,6 +132,18 @@ export function checkTask(task: string): void {
   }
 }
 
+/** An unfinished run would otherwise go on beside its successor when its wait ends, and be paid for twice. */
+async function closeReplaced(ledger: Ledger, { replaces, options: { actor } }: Order, successor: string) {
+  if (!replaces || !UNFINISHED.includes(replaces.run.status)) return;
+  const { run, verb, head = run.head } = replaces;
+  const reason = `${actor} ${verb} it as run ${successor}. ${run.reason}`.trim();
+  if (await transition(ledger, run, { to: "cancelled", actor, reason, changes: { cancelled_by: actor, head } })) return;
+  throw new JidokaError("run_busy", {
+    message: `Run ${run.id} has moved on meanwhile, so it was not ${verb}.`,
+    next: `See: jidoka show ${run.id}`,
+  });
+}
+
 /** Records a run of a plan, and its work if that is new. */
 export async function submit(factory: Factory, planned: Plan, order: Order): Promise<RunRow> {
   checkTask(order.task);
@@ -143,6 +159,7 @@ export async function submit(factory: Factory, planned: Plan, order: Order): Pro
 
   return factory.ledger.transaction().execute(async (ledger) => {
     pass(currentFence());
+    await closeReplaced(ledger, order, id);
     await ledger
       .insertInto("repositories")
       .values({ id: repository.id, path: repository.checkout, created_at: now })
@@ -171,7 +188,6 @@ export async function submit(factory: Factory, planned: Plan, order: Order): Pro
         checkout: repository.checkout,
         workflow: workflow.name,
         definition,
-
         title,
         task: wanted.task,
         options: JSON.stringify(factory.redactor.value(options)),

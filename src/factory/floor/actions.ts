@@ -36,10 +36,7 @@ export async function start(factory: Factory, order: By & Record<"repository" | 
 
 export async function retry(factory: Factory, run: RunRow, { actor }: By) {
   const { plan: planned, order } = await planRetry(factory, run, { queued: true });
-  const again = await submit(factory, planned, { ...order, options: { ...order.options, actor } });
-  // The old run would otherwise go on beside the new one when its wait ends.
-  await cancel(factory, run.id, actor);
-  return idsOf(again);
+  return idsOf(await submit(factory, planned, { ...order, options: { ...order.options, actor } }));
 }
 
 export const revise = async (factory: Factory, run: RunRow, { message, actor }: By & { message: string }) =>
