@@ -3,6 +3,7 @@ import { type Finding, finding } from "../core/findings.js";
 import { matcher } from "../core/globs.js";
 import { clip } from "../core/text.js";
 import { protectedFiles } from "../gates/protected.js";
+import { SIZE_LIMIT } from "../workspace/size-limit.js";
 import type { Snapshot } from "../workspace/trees.js";
 import type { Saved, Workspace } from "../workspace/workspace.js";
 import { SetupFailed } from "../workspace/workspaces.js";
@@ -31,8 +32,16 @@ export async function runHousekeeping(phase: Phase, workspace: Workspace, step: 
   if (step === "prepare") await workspace.disown();
 }
 
-function trespasses({ undone, submoduleEdits }: Saved, who: string): Finding[] {
+function tooLarge(leftOut: string[], who: string): Finding {
+  const named = leftOut.slice(0, 5).join(", ") + (leftOut.length > 5 ? ` and ${leftOut.length - 5} more` : "");
+  const cause = `The change is too large: ${who} wrote more than ${SIZE_LIMIT}, so ${named} was left out and the rest kept`;
+  const message = `${cause}. Add what is generated or downloaded to .gitignore, or make the change smaller`;
+  return finding({ gate: "boundary", key: "too large", message, evidence: clip(leftOut.join("\n"), 8000) });
+}
+
+function trespasses({ undone, submoduleEdits, leftOut }: Saved, who: string): Finding[] {
   return [
+    ...(leftOut.length > 0 ? [tooLarge(leftOut, who)] : []),
     ...undone.map(({ path }) => {
       const message = `${path} is outside what ${who} may write; the change was rolled back`;
       return finding({ gate: "boundary", path, message });

@@ -6,6 +6,7 @@ import { ignorePatterns, objectStores, usersIgnores, privateGit, writeThrowawayG
 import type { Git } from "./git.js";
 import { ancestorsOf, fromRaw, isWithin, nulSeparated, type RawPath, under } from "./raw-path.js";
 import type { Repository } from "./repository.js";
+import { cutDown, isTooLarge, SIZE_LIMIT } from "./size-limit.js";
 import { type SubmoduleEdit, submoduleSource } from "./submodules.js";
 import { sweep } from "./sweep.js";
 import type { Change } from "./trees.js";
@@ -18,6 +19,8 @@ export interface Capture {
   /** Paths that git was asked to read again. Their files may differ from a fresh checkout in ways git does not record. */
   touched: RawPath[];
   submoduleEdits: SubmoduleEdit[];
+  /** The files and folders whose changes are not in the tree, since they passed the limit on size. */
+  leftOut: string[];
 }
 
 /** Whether a path can be written below a folder without passing through a link, which could lead anywhere. */
@@ -117,23 +120,39 @@ export class Checkout {
     const pathsWhere = (wanted: (status?: string) => boolean) =>
       changed.filter((_, index) => index % 2 === 1 && wanted(changed[index - 1]));
     const modified = pathsWhere((status) => status !== "D");
-    const replaced = new Set(modified.filter((path) => !this.#makeStorable(path)));
+    const sizes = new Map<RawPath, number | undefined>();
+    const sizeOf = (path: RawPath) => (sizes.has(path) ? sizes : sizes.set(path, this.#makeStorable(path))).get(path);
+    const replaced = new Set(modified.filter((path) => sizeOf(path) === undefined));
     const removed = [...pathsWhere((status) => status === "D"), ...replaced];
     await this.#updateIndex(["--force-remove", "--stdin"], removed);
     // Git does not look into a repository that stands where it knew a file.
     const allAdded = removed.length > 0 ? await this.#untracked(skip) : added;
-    const touched = [...modified.filter((path) => !replaced.has(path)), ...allAdded.filter(this.#makeStorable)];
+    const stillFiles = modified.filter((path) => !replaced.has(path));
+    const { kept, leftOut } = await this.#withinLimit(from, stillFiles, allAdded, (path) => sizeOf(path) ?? 0);
+    const touched = kept.filter((path) => sizeOf(path) !== undefined);
     await this.#updateIndex(["--add", "--remove", "--replace", "--stdin"], touched);
     const unchanged = removed.length + touched.length === 0;
-    return { tree: unchanged ? from : await this.#git.text(["write-tree"]), touched, submoduleEdits };
+    return { tree: unchanged ? from : await this.#git.text(["write-tree"]), touched, submoduleEdits, leftOut };
   }
 
-  /** False for what git cannot hold as a file, such as a pipe. */
-  readonly #makeStorable = (path: RawPath): boolean => {
+  async #withinLimit(from: string, modified: RawPath[], added: RawPath[], sizeOf: (path: RawPath) => number) {
+    const written = [...modified, ...added];
+    if (!isTooLarge(written, sizeOf)) return { kept: written, leftOut: [] };
+    // A file that was only touched adds nothing to the repository.
+    await this.#git.maybe(["update-index", "-q", "--ignore-submodules", "--refresh"]);
+    const edited = await this.#git.fields(["diff-files", "-z", "--name-only", "--ignore-submodules=all"], "latin1");
+    const differing = new Set(edited);
+    const same = modified.filter((path) => !differing.has(path));
+    const { kept, leftOut } = cutDown([...edited, ...added], sizeOf, (await this.repository.outline(from)).folders);
+    return { kept: [...same, ...kept], leftOut };
+  }
+
+  /** Gives a file's size. Undefined for what git cannot hold as a file, such as a pipe. */
+  #makeStorable(path: RawPath): number | undefined {
     const found = lstatSync(under(this.path, path), { throwIfNoEntry: false });
     if (found?.isFile() && !(found.mode & OWNER_READS)) chmodSync(under(this.path, path), found.mode | OWNER_READS);
-    return Boolean(found?.isFile() || found?.isSymbolicLink());
-  };
+    return found?.isFile() || found?.isSymbolicLink() ? found.size : undefined;
+  }
 
   /** The tree of the latest capture with some of its changes undone. The files follow at the next reset. */
   async undo(changes: Change[]): Promise<string> {
@@ -183,9 +202,9 @@ export class Checkout {
         edits.push({ path, patch: "The folder was removed." });
         continue;
       }
-      const { tree, submoduleEdits } = await checkout.capture(commit, new Set());
+      const { tree, submoduleEdits, leftOut } = await checkout.capture(commit, new Set());
       const patch = await checkout.#git.text(["diff-tree", "-p", commit, tree], { limit: 1 << 20 });
-      if (patch) edits.push({ path, patch });
+      if (patch || leftOut.length > 0) edits.push({ path, patch: patch || `It changes more than ${SIZE_LIMIT}.` });
       edits.push(...submoduleEdits.map((inner) => ({ ...inner, path: `${path}/${inner.path}` })));
     }
     return edits;

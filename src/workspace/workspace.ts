@@ -11,7 +11,7 @@ import type { Slot } from "./slots.js";
 import { keepEdits } from "./submodules.js";
 import type { Change, Snapshot } from "./trees.js";
 
-export interface Saved extends Pick<Capture, "submoduleEdits"> {
+export interface Saved extends Pick<Capture, "submoduleEdits" | "leftOut"> {
   snapshot: Snapshot;
   /** Changes that were not allowed, and are not in the snapshot. */
   undone: Change[];
@@ -98,7 +98,12 @@ export class Workspace implements Disposable {
 
   async save({ ref, since, allowed }: SaveRequest): Promise<Saved> {
     const { checkout, state } = this.slot;
-    const { tree, touched, submoduleEdits: found } = await checkout.capture(this.current.tree, this.extras.tree);
+    const {
+      tree,
+      touched,
+      leftOut,
+      submoduleEdits: found,
+    } = await checkout.capture(this.current.tree, this.extras.tree);
     const submoduleEdits = checkout.hasSubmodules ? await keepEdits(this.repository, ref, found) : [];
     const keep = async (kept: string) => {
       if (kept !== this.current.tree) this.current = await this.repository.save(ref, kept, this.current);
@@ -109,7 +114,7 @@ export class Workspace implements Disposable {
     const undone = changes.filter(({ path }) => !allowed(path));
     if (undone.length > 0) await keep(await checkout.undo(undone));
     this.slot.record({ run: state.run, touched: [...(state.touched ?? []), ...touched] });
-    return { snapshot: this.current, undone, submoduleEdits };
+    return { snapshot: this.current, undone, submoduleEdits, leftOut };
   }
 
   [Symbol.dispose](): void {

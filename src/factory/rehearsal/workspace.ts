@@ -76,7 +76,7 @@ export class StandInWorkspace implements Pick<
     const undone = touched
       .filter((path) => !allowed(path))
       .map((path) => ({ path, raw: toRaw(path), before: null, after: null }));
-    return { snapshot: this.current, undone, submoduleEdits: [] };
+    return { snapshot: this.current, undone, submoduleEdits: [], leftOut: [] };
   }
 
   [Symbol.dispose](): void {
