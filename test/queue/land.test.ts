@@ -71,6 +71,26 @@ test("a checkout with changes is refused before any check, and a clean linked on
   expect((await factory.land([change], "nowhere")).error.code).toBe("no_target");
 });
 
+test("a branch that is being rebased or bisected is refused, and moves once it is only set aside", async () => {
+  await using factory = queueFactory();
+  const change = await factory.change("touch one");
+  const linked = join(factory.root, "linked");
+  const inLinked = (...args) => factory.git("-C", linked, ...args);
+  factory.git("worktree", "add", "-q", "-b", "next", linked);
+  for (const [begin, end] of [
+    [() => inLinked("-c", "sequence.editor=echo break >", "rebase", "-i", "HEAD"), ["rebase", "--abort"]],
+    [() => [inLinked("bisect", "start"), inLinked("checkout", "-q", "--detach")], ["bisect", "reset"]],
+  ]) {
+    begin();
+    expect((await factory.land([change], "next")).error.message).toContain("rebased or bisected");
+    inLinked(...end);
+  }
+  inLinked("checkout", "-q", "--detach");
+  expect(await factory.land([change], "next")).toMatchObject({ code: 0 });
+  expect(factory.git("rev-parse", "next")).toBe(change.commit);
+  expect(existsSync(join(linked, "one"))).toBe(false);
+});
+
 test("a base that moves during the check means another check", async () => {
   await using factory = queueFactory();
   const change = await factory.change("touch right");

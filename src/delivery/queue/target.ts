@@ -1,4 +1,4 @@
-import { existsSync, lstatSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { OWN_FOLDERS } from "../../config/folders.js";
 import { JidokaError } from "../../core/errors.js";
@@ -6,6 +6,7 @@ import { clip } from "../../core/text.js";
 import { ForgeUnavailable } from "../../forge/forge.js";
 import { Remote } from "../../forge/remote.js";
 import { currentFence } from "../../system/fence.js";
+import { readText } from "../../system/files.js";
 import { Git, GitError } from "../../workspace/git.js";
 import type { Repository } from "../../workspace/repository.js";
 import type { Snapshot } from "../../workspace/trees.js";
@@ -25,14 +26,21 @@ type Push = (from: Snapshot, to: Snapshot, receipts: string[]) => Promise<unknow
 
 const KEPT = "The changes that have not landed are kept.";
 
-const pushFrom = (ref: string, from: Snapshot) => [
-  ...["push", "--porcelain", "--no-follow-tags", "--no-recurse-submodules"],
-  `--force-with-lease=${ref}:${from.commit}`,
-];
+/**
+ * Moves a checked-out branch, and its files first, as a push to it would. A push reads every ref of the repository four
+ * times. Its arguments are the ref, and the commits from and to.
+ */
+const FOLLOW = `!follow() {
+  test "$(git symbolic-ref HEAD) $(git rev-parse HEAD)" = "$1 $2" || { echo "Its checkout has moved." >&2; return 1; }
+  git update-index -q --ignore-submodules --refresh && git read-tree -u -m "$2" "$3" && git update-ref -m land "$1" "$3" "$2"
+}; follow`;
+
+/** Where git notes the branch that a checkout has left for a rebase or a bisection, and will come back to. */
+const RETURNS = ["rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"];
 
 function swapping(repository: Repository, { name, tip }: Pick<Target, "name" | "tip">, send: Push): Target["advance"] {
   return async (from, to, receipts) => {
-    // The lease makes the push a compare-and-swap, and this makes it a fast-forward.
+    // Sending is a compare-and-swap, and this makes it a fast-forward.
     if (!(await repository.isAncestor(from.commit, to.commit))) throw new Error(`${to.commit} would rewind ${name}.`);
     try {
       await send(from, to, receipts);
@@ -47,6 +55,15 @@ function swapping(repository: Repository, { name, tip }: Pick<Target, "name" | "
       throw new JidokaError("target_refused", { message: `Git did not move ${name}:\n${said}`, kept: KEPT, next });
     }
   };
+}
+
+function refuseIfLeft({ commonDir }: Repository, ref: string): void {
+  const linked = join(commonDir, "worktrees");
+  const folders = [commonDir, ...(existsSync(linked) ? readdirSync(linked).map((name) => join(linked, name)) : [])];
+  const names = folders.flatMap((folder) => RETURNS.map((file) => readText(join(folder, file))?.trim()));
+  if (!names.some((name) => name && [name, `refs/heads/${name}`].includes(ref))) return;
+  const message = `${ref} is being rebased or bisected.`;
+  throw new JidokaError("bad_checkout", { message, kept: KEPT, next: "Finish or abort that, and land again." });
 }
 
 /** The working folder that has the branch checked out, if one does. */
@@ -78,7 +95,7 @@ function isTaken(root: string, path: string, removed: Set<string>): boolean {
 /** The checkout of the branch, if there is one. Throws if moving it could cost a person anything. */
 async function cleanCheckout(repository: Repository, ref: string, from: Snapshot, to: Snapshot) {
   const path = await checkoutOf(repository, ref);
-  if (path === undefined) return undefined;
+  if (path === undefined) return void refuseIfLeft(repository, ref);
   const status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=all"];
   const [lines, changes] = await Promise.all([
     new Git(path, repository.env).fields(status),
@@ -104,13 +121,12 @@ function localTarget(repository: Repository, name: string): Target {
   const ref = `refs/heads/${name}`;
   const tip = () => repository.resolve(ref);
   const advance = swapping(repository, { name, tip }, async (from, to) => {
-    // `refuse` covers a branch that is being rebased or bisected, which no checkout names.
-    const current = (await cleanCheckout(repository, ref, from, to)) ? "updateInstead" : "refuse";
-    const settings = [`receive.denyCurrentBranch=${current}`, "receive.autoGc=false", "core.hooksPath=/dev/null"];
-    const receiver = `--receive-pack=git ${settings.map((each) => `-c ${each}`).join(" ")} receive-pack`;
-    const here = ["--no-signed", receiver, "--", repository.commonDir, `${to.commit}:${ref}`];
+    const path = await cleanCheckout(repository, ref, from, to);
+    if (!path)
+      return repository.git.text(["update-ref", "-m", "land", ref, to.commit, from.commit], { detached: true });
     // One git process, which outlives jidoka's, so that no signal leaves a checkout halfway between two commits.
-    return repository.git.text([...pushFrom(ref, from), ...here], { detached: true });
+    const git = new Git(path, repository.env, { settings: [`alias.jidoka-follow=${FOLLOW}`] });
+    return git.text(["jidoka-follow", ref, from.commit, to.commit], { detached: true });
   });
   return { name, tip, advance, admit: async (from, to) => void (await cleanCheckout(repository, ref, from, to)) };
 }
@@ -127,9 +143,9 @@ function remoteTarget(repository: Repository, remote: string, branch: string): T
   const advance = swapping(repository, { name, tip }, async (from, to, receipts) => {
     await reader.uploadLargeFiles(to.commit).catch(unavailable);
     const refspecs = [`${to.commit}:${ref}`, ...receipts.map((each) => `${each}:${each}`)];
-    return repository.git.text([...pushFrom(ref, from), "--atomic", "--", remote, ...refspecs], {
-      fence: currentFence(),
-    });
+    const push = ["push", "--porcelain", "--no-follow-tags", "--no-recurse-submodules", "--atomic"];
+    const lease = `--force-with-lease=${ref}:${from.commit}`;
+    return repository.git.text([...push, lease, "--", remote, ...refspecs], { fence: currentFence() });
   });
   return { name, tip, advance, admit: async () => {} };
 }
