@@ -101,8 +101,11 @@ async function runsOnDisk({ ledger, stateFolder }: Factory) {
   return (await Promise.all(inBatches(ids).map((batch) => runs.where("id", "in", batch).execute()))).flat();
 }
 
-/** Branches, `refs/jidoka/`, clones, artefacts, keys and the ledger are never listed: they are the work and its record. */
-export async function itemsOf(factory: Factory): Promise<Item[]> {
+/**
+ * Branches, `refs/jidoka/`, clones, artefacts, keys and the ledger are never listed: they are the work and its record.
+ * The folders of runs that ended after `endedBy` are not looked into.
+ */
+export async function itemsOf(factory: Factory, endedBy: number): Promise<Item[]> {
   const { ledger, stateFolder } = factory;
   const runs = await runsOnDisk(factory);
   const unfinished = await ledger
@@ -129,6 +132,7 @@ export async function itemsOf(factory: Factory): Promise<Item[]> {
   );
   for (const { id, status, epoch, updated_at: usedAt } of runs) {
     const needed = UNFINISHED.includes(status) || borrowed.has(id) ? "its run can be resumed" : undefined;
+    if (!needed && usedAt > endedBy) continue;
     const add = (kind: Item["kind"], path: string, parts: string[]) => {
       const discard = async () => {
         const now = await ledger.selectFrom("runs").select("epoch").where("id", "=", id).executeTakeFirst();

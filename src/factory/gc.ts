@@ -74,12 +74,13 @@ export const diskSettings = ({ env }: Factory) => ({ ...DEFAULTS, ...loadUserFil
 export async function collectGarbage(factory: Factory, { dryRun = false, auto = false }): Promise<Sweep> {
   const began = Date.now();
   const rules = { ...diskSettings(factory), auto };
-  const [sizeOf, found] = await Promise.all([measure(factory.stateFolder), itemsOf(factory)]);
+  const sizeOf = await measure(factory.stateFolder);
+  const used = sizeOf(factory.stateFolder);
+  const found = await itemsOf(factory, used > rules.cap ? Infinity : Date.now() - rules.keep);
   const items = found.map((item) => ({
     ...item,
     bytes: (item.parts ?? [item.path]).reduce((sum, path) => sum + sizeOf(path), 0),
   }));
-  const used = sizeOf(factory.stateFolder);
 
   const listed = ({ kind, path, bytes }: Sized) => ({ kind, path, bytes });
   const kept = items.flatMap((item) => (item.needed ? { ...listed(item), why: item.needed } : []));
