@@ -177,7 +177,12 @@ describe("work", () => {
     expect((await api.diff({ run: revision.run })).files).toMatchObject([
       { path: ODD_NAME, lines: [{ kind: "hunk" }, { text: "++ b/other" }, { text: "@@ -1 +1 @@" }] },
     ]);
-    expect((await api.inbox()).needs).toEqual([]);
+    expect(await api.inbox()).toMatchObject({ needs: [], needsInAll: 0 });
+    const { id } = await api.saveProject({ name: "Counted", repositories: [repository] });
+    const statuses = (await api.works({ project: id })).works.map(({ status }) => status);
+    const counted = Object.entries((await api.project({ id })).works);
+    expect(counted.flatMap(([status, count]) => Array(count).fill(status)).sort()).toEqual(statuses.sort());
+    await api.removeProject({ id });
     expect((await api.works({ search: "0% OF" })).works).toMatchObject([{ work, runs: 2, cost: { usd: null } }]);
     expect((await api.works({ search: "1%task" })).works).toEqual([]);
     expect((await api.usage()).total).toMatchObject({

@@ -11,10 +11,18 @@ const SHOWN = 30;
 const stoppedRuns = (ledger: Ledger) =>
   latestRuns(ledger).where("status", "in", ["blocked", "waiting", "interrupted"]).where("wake_at", "is", null);
 
+/** The latest few, and how many there are. One pass ranks and counts them, and only those few are read whole. */
 async function needsAmong(factory: Factory, runs: ReturnType<typeof stoppedRuns>) {
-  const rows = await runs.orderBy("updated_at", "desc").limit(SHOWN).execute();
+  const ranked = runs.clearSelect().select(({ fn }) => ["seq", fn.countAll<number>().over().as("all")]);
+  const first = await ranked.orderBy("updated_at", "desc").limit(SHOWN).execute();
+  const seqs = first.map(({ seq }) => seq);
+  const rows =
+    seqs.length > 0
+      ? await allRuns(factory.ledger).where("seq", "in", seqs).orderBy("updated_at", "desc").execute()
+      : [];
   const lines = await linesOf(factory, rows);
-  return Promise.all(rows.map((run, at) => needOf(factory, run, lines[at] as Line)));
+  const needs = await Promise.all(rows.map((run, at) => needOf(factory, run, lines[at] as Line)));
+  return { needs, needsInAll: first[0]?.all ?? 0 };
 }
 
 export async function approvalsOf(factory: Factory) {
@@ -28,7 +36,7 @@ export async function approvalsOf(factory: Factory) {
     .limit(SHOWN)
     .execute();
   return {
-    waiting: await needsAmong(factory, stoppedRuns(ledger).where("wait", "like", '%"for":"approval"%')),
+    waiting: (await needsAmong(factory, stoppedRuns(ledger).where("wait", "like", '%"for":"approval"%'))).needs,
     decided: decided.map((each) => ({ ...each, kind: "decision" as const, from: null })),
   };
 }
@@ -36,8 +44,6 @@ export async function approvalsOf(factory: Factory) {
 /** Whatever needs a person is here however old it is. Of the rest, only what has ended since the time given. */
 export async function inboxOf(factory: Factory, since: number) {
   const { ledger } = factory;
-  const stopped = stoppedRuns(ledger);
-  const counted = stopped.clearSelect().select(({ fn }) => fn.countAll<number>().as("all"));
   const moving = allRuns(ledger)
     .where("status", "in", ["running", "queued", "waiting"])
     .where((run) => run.or([run("status", "!=", "waiting"), run("wake_at", "is not", null)]));
@@ -48,8 +54,7 @@ export async function inboxOf(factory: Factory, since: number) {
   const latest = async (runs: typeof ended) =>
     linesOf(factory, await runs.orderBy("updated_at", "desc").limit(SHOWN).execute());
   return {
-    needs: await needsAmong(factory, stopped),
-    needsInAll: (await counted.executeTakeFirstOrThrow()).all,
+    ...(await needsAmong(factory, stoppedRuns(ledger))),
     logins: (await pausesOn(ledger)).filter(({ cause }) => cause === "login").map(shownPause),
     moving: await latest(moving),
     ended: await latest(ended),

@@ -1,12 +1,12 @@
 import { basename } from "node:path";
-import { sql } from "kysely";
+import { type ExpressionBuilder, sql } from "kysely";
 import { JidokaError } from "../../core/errors.js";
 import type { RunStatus } from "../../core/result.js";
 import { headline } from "../../core/text.js";
 import { costOf, costQuery, NO_COST } from "../../ledger/calls.js";
 import type { RunRow } from "../../ledger/runs.js";
 import { getDocument } from "../../ledger/store.js";
-import type { Ledger } from "../../ledger/tables.js";
+import type { Ledger, Tables } from "../../ledger/tables.js";
 import type { Factory } from "../factory.js";
 import { resultsOf } from "../results.js";
 import type { Source } from "../submit.js";
@@ -22,20 +22,19 @@ export interface Filter {
 
 export const allRuns = (ledger: Ledger) => ledger.selectFrom("runs").selectAll();
 
-/** Each work's latest run. A check of a commit is nobody's work. */
-export const latestRuns = (ledger: Ledger) =>
-  allRuns(ledger)
-    .where("workflow", "!=", "check")
-    .where(({ not, exists, selectFrom }) =>
-      not(
-        exists(
-          selectFrom("runs as later")
-            .select("later.seq")
-            .whereRef("later.work", "=", "runs.work")
-            .whereRef("later.seq", ">", "runs.seq"),
-        ),
-      ),
-    );
+/** A check of a commit is nobody's work. */
+export const runsOfWorks = (ledger: Ledger) => allRuns(ledger).where("workflow", "!=", "check");
+
+export const hasLaterRun = ({ exists, selectFrom }: ExpressionBuilder<Tables, "runs">) =>
+  exists(
+    selectFrom("runs as later")
+      .select("later.seq")
+      .whereRef("later.work", "=", "runs.work")
+      .whereRef("later.seq", ">", "runs.seq"),
+  );
+
+/** Each work's latest run. */
+export const latestRuns = (ledger: Ledger) => runsOfWorks(ledger).where((run) => run.not(hasLaterRun(run)));
 
 /** Runs as a list shows them: without their findings and long texts. */
 export async function linesOf(factory: Factory, rows: RunRow[]) {

@@ -6,7 +6,7 @@ import type { Ledger } from "../../ledger/tables.js";
 import type { Factory } from "../factory.js";
 import { openRepository } from "../repositories.js";
 import { folderNamed } from "./discover.js";
-import { latestRuns } from "./lines.js";
+import { hasLaterRun, runsOfWorks } from "./lines.js";
 import { addCosts } from "./run-records.js";
 
 const named = ({ id, path }: { id: string; path: string }) => ({ id, path, name: basename(path) });
@@ -49,21 +49,44 @@ export async function listProjects(ledger: Ledger) {
 
 const noProject = (id: string) => new JidokaError("unknown_project", { message: `There is no project "${id}".` });
 
+/** Asking one run whether its work has a later one costs about as much as passing this many in the index of works. */
+const PASSED_PER_LOOKUP = 4;
+
+/** How many works of some repositories have each status: all their runs, less those that a later one has replaced. */
+async function worksByStatus(ledger: Ledger, repositories: string[]): Promise<Record<string, number>> {
+  if (repositories.length === 0) return {};
+  const counts = runsOfWorks(ledger)
+    .clearSelect()
+    .select(({ fn }) => ["repository", "status", fn.countAll<number>().as("runs")])
+    .groupBy(["repository", "status"]);
+  const own = counts.where("repository", "in", repositories);
+  const all = await own.execute();
+  const last = await ledger.selectFrom("runs").select("seq").orderBy("seq", "desc").limit(1).executeTakeFirst();
+  const isLarge = all.reduce((sum, { runs }) => sum + runs, 0) * PASSED_PER_LOOKUP > (last?.seq ?? 0);
+  const repeated = ledger
+    .selectFrom("runs")
+    .select("work")
+    .groupBy("work")
+    .having(({ fn }) => fn.countAll(), ">", 1);
+  const replaced = await (isLarge ? counts.where("work", "in", repeated) : own).where(hasLaterRun).execute();
+  const works = new Map<string, number>();
+  for (const { repository, status, runs } of [...all, ...replaced.map((row) => ({ ...row, runs: -row.runs }))])
+    if (repositories.includes(repository)) works.set(status, (works.get(status) ?? 0) + runs);
+  return Object.fromEntries([...works].filter(([, count]) => count > 0));
+}
+
 export async function projectPage(ledger: Ledger, id: string) {
   const project = (await listProjects(ledger)).find((each) => each.id === id);
   if (!project) throw noProject(id);
   const repositories = await listRepositories(ledger, id);
-  const counts = await latestRuns(ledger)
-    .clearSelect()
-    .select(({ fn }) => ["status", fn.countAll<number>().as("works")])
-    .where("repository", "in", membersOf(ledger, id))
-    .groupBy("status")
-    .execute();
   return {
     ...project,
     repositories,
     cost: repositories.map(({ cost }) => cost).reduce(addCosts, NO_COST),
-    works: Object.fromEntries(counts.map(({ status, works }) => [status, works])),
+    works: await worksByStatus(
+      ledger,
+      repositories.map((each) => each.id),
+    ),
   };
 }
 
