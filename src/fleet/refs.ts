@@ -12,6 +12,14 @@ export async function refsIn({ git }: Repository, patterns: string[]): Promise<R
   return new Map(lines.filter(Boolean).map((line) => line.split(" ") as [string, string]));
 }
 
+/** Those of these refs that are there. A listing would read every other ref in their folders. */
+export async function refsNamed({ git }: Repository, names: string[]): Promise<Refs> {
+  if (names.length === 0) return new Map();
+  const input = names.map((name) => `${name} ${name}\n`).join("");
+  const lines = (await git.text(["cat-file", "--batch-check=%(rest) %(objectname)"], { input })).split("\n");
+  return new Map(lines.filter((line) => !line.endsWith(" missing")).map((line) => line.split(" ") as [string, string]));
+}
+
 export async function recordRefs(ledger: Ledger, run: { id: string; repository: string }, refs: Refs): Promise<void> {
   if (refs.size === 0) return;
   await ledger

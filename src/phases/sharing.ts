@@ -1,6 +1,6 @@
 import type { Fleet } from "../fleet/fleet.js";
 import { leaveToRemote, publish } from "../fleet/objects.js";
-import { BRANCHES, recordRefs, type Refs, refsIn } from "../fleet/refs.js";
+import { BRANCHES, recordRefs, type Refs, refsIn, refsNamed } from "../fleet/refs.js";
 import { RECEIPT_REFS } from "../gates/receipt/receipt.js";
 import type { Ledger } from "../ledger/tables.js";
 import type { Phase } from "./phase.js";
@@ -26,7 +26,8 @@ async function shareTrees(fleet: Fleet, phase: Phase): Promise<Refs> {
   const { repository, options } = phase.execution.parts;
   const { accepted } = phase.effects;
   const ofChange = accepted ? [`${RECEIPT_REFS}/${accepted.commit}`, BRANCHES + accepted.branch] : [];
-  const refs = await refsIn(repository, [phase.ref, `${phase.ref}-*`, ...ofChange]);
+  const found = await Promise.all([refsIn(repository, [phase.ref, `${phase.ref}-*`]), refsNamed(repository, ofChange)]);
+  const refs = new Map(found.flatMap((each) => [...each]));
   // A delivery's base is always on its target branch.
   const { base, delivery } = phase.effects;
   if (base && delivery) await leaveToRemote(fleet, repository, base.commit);

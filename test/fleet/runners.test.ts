@@ -1,4 +1,4 @@
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { until } from "../support/factory.js";
@@ -34,6 +34,15 @@ test("a runner with no shared disk gives the checkout its branch, by the person 
   await fleet.jidoka("status");
   expect((await fleet.text("diff", queued.run)).stdout).toContain("+fixed");
   expect(fleet.git("branch", "--list", branch)).toBe("");
+
+  // A new clone in its place has seen none of the branches.
+  const folder = join(fleet.repo, ".git");
+  fleet.git("clone", "-q", ".", join(fleet.root, "anew"));
+  rmSync(folder, { recursive: true });
+  renameSync(join(fleet.root, "anew/.git"), folder);
+  fleet.git("remote", "remove", "origin");
+  await fleet.jidoka("status");
+  expect(fleet.git("show", `${branch}:value.txt`)).toBe("fixed");
 });
 
 test("a run goes only to a runner that has its label", async () => {

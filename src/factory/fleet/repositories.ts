@@ -1,12 +1,14 @@
+import type { SelectQueryBuilder } from "kysely";
 import { fastForward } from "../../delivery/fast-forward.js";
 import { cloneFor, compact, isClone } from "../../fleet/clones.js";
 import { type Fleet, placeOf } from "../../fleet/fleet.js";
 import { obtain } from "../../fleet/objects.js";
-import { BRANCHES, recordedRefs, type Refs, refsIn, setRefs } from "../../fleet/refs.js";
+import { BRANCHES, recordedRefs, type Refs, refsNamed, setRefs } from "../../fleet/refs.js";
 import { standIn } from "../../fleet/stand-in.js";
 import { RECEIPT_REFS } from "../../gates/receipt/receipt.js";
 import { type PhaseRow, phasesOf } from "../../ledger/journal.js";
 import type { RunRow } from "../../ledger/runs.js";
+import type { Tables } from "../../ledger/tables.js";
 import type { Outcome } from "../../phases/phase.js";
 import { commitsIn } from "../../phases/sharing.js";
 import type { Repository } from "../../workspace/repository.js";
@@ -14,6 +16,12 @@ import { optionsOf } from "../execute.js";
 import { checkoutOf } from "./checkouts.js";
 
 const isBranch = (name: string) => name.startsWith(BRANCHES);
+
+/** What a repository has of these refs, and of the receipts of the branches among them. */
+function heldOf(repository: Repository, refs: Refs): Promise<Refs> {
+  const receipts = [...refs].filter(([name]) => isBranch(name)).map(([, commit]) => `${RECEIPT_REFS}/${commit}`);
+  return refsNamed(repository, [...refs.keys(), ...receipts]);
+}
 
 /**
  * In a person's checkout a branch is made once, with its receipt, so that one they have deleted stays so. It moves
@@ -53,8 +61,7 @@ export async function bringRun(fleet: Fleet, repository: Repository, run: RunRow
   if (!withBranch) for (const name of [...refs.keys()].filter(isBranch)) refs.delete(name);
   await obtain(fleet, repository, [...commitsOfRun(run, phases), ...refs.values()]);
   if (refs.size === 0) return;
-  const receipts = [...refs].filter(([name]) => isBranch(name)).map(([, commit]) => `${RECEIPT_REFS}/${commit}`);
-  const here = await refsIn(repository, [...refs.keys(), ...receipts]);
+  const here = await heldOf(repository, refs);
   // The home that last executed it may have saved more since, such as the files of an agent whose process died.
   if (run.home === placeOf(fleet, repository))
     for (const name of here.keys()) if (name.includes(`/runs/${run.id}/`)) refs.delete(name);
@@ -62,19 +69,18 @@ export async function bringRun(fleet: Fleet, repository: Repository, run: RunRow
   await setRefs(repository, new Map([...refs].filter(([name, object]) => here.get(name) !== object)));
 }
 
-/** Gives a checkout the branch and receipt of each accepted run that was started from it, wherever it ran. */
-export async function bringBranches(fleet: Fleet, repository: Repository): Promise<void> {
-  const [rows, here] = await Promise.all([
-    fleet.ledger
-      .selectFrom("refs")
-      .innerJoin("runs", "runs.id", "refs.run")
-      .select(["name", "object"])
-      .where("refs.repository", "=", repository.id)
-      .where("checkout", "=", repository.root)
-      .where((row) => row.or([BRANCHES, RECEIPT_REFS].map((folder) => row("name", "like", `${folder}%`))))
-      .execute(),
-    refsIn(repository, [RECEIPT_REFS, `${BRANCHES}jidoka`]),
-  ]);
+/** Gives a checkout the branch and receipt of each of these runs that has them, wherever it ran. */
+export async function bringBranches(
+  fleet: Fleet,
+  repository: Repository,
+  runs: SelectQueryBuilder<Tables, "runs", object>,
+): Promise<void> {
+  const rows = await runs
+    .innerJoin("refs", "refs.run", "runs.id")
+    .select(["name", "object"])
+    .where((row) => row.or([BRANCHES, RECEIPT_REFS].map((folder) => row("name", "like", `${folder}%`))))
+    .execute();
+  const here = await heldOf(repository, new Map(rows.map(({ name, object }) => [name, object])));
   const fresh = rows.filter(({ name, object }) => !here.has(isBranch(name) ? `${RECEIPT_REFS}/${object}` : name));
   if (fresh.length === 0) return;
   const refs = new Map(fresh.map(({ name, object }) => [name, object]));

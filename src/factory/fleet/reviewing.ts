@@ -1,12 +1,14 @@
+import { statSync } from "node:fs";
 import { sql } from "kysely";
 import { missingFrom } from "../../delivery/combine.js";
-import type { Fleet } from "../../fleet/fleet.js";
+import { type Fleet, placeOf } from "../../fleet/fleet.js";
 import { obtain } from "../../fleet/objects.js";
 import type { RunRow } from "../../ledger/runs.js";
 import { getFact, restateFact } from "../../ledger/store.js";
 import { Memo } from "../../workspace/memo.js";
 import type { Repository } from "../../workspace/repository.js";
 import { acceptedChanges, unmergedBranches } from "../awaiting-review.js";
+import { latestEventId } from "../floor/activity.js";
 import { checkoutAt, repositoryToStartIn } from "./checkouts.js";
 import { bringBranches } from "./repositories.js";
 
@@ -28,13 +30,53 @@ const keyOf = ({ repository, checkout }: Place) => `branches ${repository} ${che
 const acceptedIn = (fleet: Fleet, { repository, checkout }: Place) =>
   acceptedChanges(fleet).where("checkout", "=", checkout).where("repository", "=", repository);
 
+/** How far one copy of a checkout has caught up. */
+interface Bookmark {
+  /** Tells the copy from a new clone in its place, which has nothing yet. */
+  copy: string;
+  event: number;
+  /** The end of one of these may be committed under an earlier event than that. */
+  running: string[];
+  until: number | null;
+}
+
+/** A run sets refs only while it is running, and an event tells when that ends. */
+function movedSince({ ledger }: Fleet, { event, running }: Bookmark, runningNow: string[]) {
+  const moves = ledger.selectFrom("events").select("run").where("id", ">", event).where("type", "=", "status");
+  return sql<boolean>`runs.id = any(${[...running, ...runningNow]}::text[] || array(${moves}))`;
+}
+
+/** Brings the branches that are new since the last time, and gives when the latest of all was accepted. */
+async function catchUp(fleet: Fleet, repository: Repository): Promise<number | null> {
+  const { ledger } = fleet;
+  const { ino, birthtimeMs } = statSync(repository.commonDir);
+  const [key, copy] = [
+    `brought ${placeOf(fleet, repository)} ${repository.root}`,
+    `${repository.id} ${ino} ${birthtimeMs}`,
+  ];
+  const [stored, event] = await Promise.all([getFact<Bookmark>(ledger, key), latestEventId(ledger)]);
+  const last = stored?.copy === copy ? stored : undefined;
+  const all = ledger
+    .selectFrom("runs")
+    .where("runs.repository", "=", repository.id)
+    .where("checkout", "=", repository.root);
+  const running = (await all.select("id").where("status", "=", "running").execute()).map(({ id }) => id);
+  const runs = last ? all.where(movedSince(fleet, last, running)) : all;
+  const { latest } = await runs
+    .select(({ fn }) => fn.max<number | null>("updated_at").as("latest"))
+    .where("status", "=", "accepted")
+    .where("branch", "is not", null)
+    .executeTakeFirstOrThrow();
+  await bringBranches(fleet, repository, runs);
+  const until = Math.max(latest ?? 0, last?.until ?? 0) || null;
+  await restateFact(ledger, key, { copy, event, running, until } satisfies Bookmark);
+  return until;
+}
+
 /** Gives a checkout its branches, and the ledger what has become of them. */
 export async function visit(fleet: Fleet, repository: Repository): Promise<void> {
   const place = { repository: repository.id, checkout: repository.root };
-  const { until } = await acceptedIn(fleet, place)
-    .select(({ fn }) => fn.max<number | null>("updated_at").as("until"))
-    .executeTakeFirstOrThrow();
-  await bringBranches(fleet, repository);
+  const until = await catchUp(fleet, repository);
   if (until === null) return;
   await restateFact(fleet.ledger, keyOf(place), {
     until,
