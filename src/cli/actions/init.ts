@@ -29,7 +29,9 @@ export async function init(session: Session, _: [], flags: { check?: boolean; fo
     ...table(files.map(({ state, path }) => [state, path])),
     "",
     ...(kept.includes(CONFIG_FILE) ? [] : [...table(commands.map((row) => row.map(oneLine))), ""]),
-    ...(kept.length > 0 ? ["What was kept differs from what init would write. To replace it, add --force."] : []),
+    ...(kept.length > 0
+      ? ["What was kept differs from what init would write. To renew a file, delete it and run init again."]
+      : []),
     `Next: read ${CONFIG_FILE}, then run: jidoka doctor`,
   ]);
   return 0;
