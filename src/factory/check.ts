@@ -5,16 +5,31 @@ import type { Factory } from "./factory.js";
 import { configOf, type Order, plan, type Plan } from "./submit.js";
 import { BASE_ALONE, GATES_ALONE } from "./judging-workflows.js";
 
-/** Where a commit left the default branch, or else its parent. */
-async function evidentBase(repository: Repository, tip: Snapshot): Promise<Snapshot> {
-  const { GITHUB_BASE_REF: target } = repository.env;
-  const usual = [repository.settings.get("init.defaultbranch") ?? "main", "main", "master", "trunk"];
-  const names = [
-    ...(target ? [`origin/${target}`] : []),
+/** What the default branch may be called here, the likeliest first. */
+function defaultBranchNames({ env, settings }: Repository): Set<string> {
+  const usual = [settings.get("init.defaultbranch") ?? "main", "main", "master", "trunk"];
+  return new Set([
+    ...(env.GITHUB_BASE_REF ? [`origin/${env.GITHUB_BASE_REF}`] : []),
     "origin/HEAD",
     ...usual.flatMap((name) => [`refs/heads/${name}`, `origin/${name}`]),
-  ];
-  for (const name of new Set(names)) {
+  ]);
+}
+
+/** The default branch, if the checkout has commits that are not on it: its config is then a change's own word. */
+export async function branchLeft(repository: Repository): Promise<Snapshot | undefined> {
+  const head = await repository.find("HEAD");
+  let left: Snapshot | undefined;
+  for (const name of defaultBranchNames(repository)) {
+    const branch = await repository.find(name);
+    if (head && branch && (await repository.isAncestor(head.commit, branch.commit))) return undefined;
+    left ??= branch;
+  }
+  return left;
+}
+
+/** Where a commit left the default branch, or else its parent. */
+async function evidentBase(repository: Repository, tip: Snapshot): Promise<Snapshot> {
+  for (const name of defaultBranchNames(repository)) {
     const branch = await repository.find(name);
     if (!branch) continue;
     const fork = await repository.git.maybe(["merge-base", branch.commit, tip.commit]);

@@ -65,6 +65,22 @@ test("a maintainer waives a finding in a person's branch, and CI honours it", as
   expect((await factory.start(["check", branch], inCi).done).code).toBe(0);
 });
 
+test("a branch that is checked out cannot name its own signer, and the default branch can", async () => {
+  await using factory = testFactory();
+  const { branch } = await factory.run();
+  const trusting = { ".jidoka/config.yaml": factory.configText({ trust: [(await factory.jidoka("key")).key] }) };
+  const elsewhere = { env: { JIDOKA_HOME: `${factory.root}/other`, JIDOKA_DATABASE_URL: "" } };
+  const verified = async () => (await factory.start(["verify", branch], elsewhere).done).code === 0;
+  factory.git("switch", "-qc", "theirs", branch);
+  factory.commit(trusting);
+  expect(await verified()).toBe(false);
+  factory.git("switch", "-q", "main");
+  factory.commit(trusting);
+  expect(await verified()).toBe(true);
+  factory.git("switch", "-q", branch);
+  expect(await verified()).toBe(true);
+});
+
 test("--allow waives a protected path in advance, and only that path", async () => {
   await using factory = testFactory({
     config: { protect: ["docs/*.md"], limits: { attempts: 1 } },

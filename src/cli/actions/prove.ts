@@ -2,7 +2,7 @@ import { createPublicKey, type KeyObject } from "node:crypto";
 import { resolve } from "node:path";
 import { stateFolder } from "../../config/folders.js";
 import type { Finding } from "../../core/findings.js";
-import { planCheck } from "../../factory/check.js";
+import { branchLeft, planCheck } from "../../factory/check.js";
 import { configOf } from "../../factory/submit.js";
 import { renderReceipt } from "../../gates/receipt/markdown.js";
 import { verifyReceipt } from "../../gates/receipt/receipt.js";
@@ -44,7 +44,10 @@ async function keysFor(session: Session, file: string | undefined): Promise<KeyO
       throw badUsage(`There is no file ${file}.`, "Give --key a file with the output of: jidoka key");
     return parsePublicKeys(text, file);
   }
-  const { trust } = (await configOf(session, await session.repository())).config;
+  const repository = await session.repository();
+  // A branch that is checked out may not name its own signer.
+  const left = await branchLeft(repository);
+  const { trust } = (await configOf(session, repository, left && ((path) => repository.text(left, path)))).config;
   const home = session.env.JIDOKA_DATABASE_URL ? await session.factory() : { stateFolder: stateFolder(session.env) };
   return receiptKeys(home, trust);
 }
