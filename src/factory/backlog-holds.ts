@@ -2,17 +2,24 @@ import { existsSync } from "node:fs";
 import { hasLiveOwner } from "../engine/ownership.js";
 import { IssueFolder } from "../intake/backlog/folder.js";
 import { getWork, type RunRow } from "../ledger/runs.js";
-import type { IssueSource } from "./backlog/history.js";
+import { decidesChange, type IssueSource } from "./backlog/history.js";
 import type { Factory } from "./factory.js";
 import { HOLDS, limitsOf } from "./queue.js";
 
+async function hasAcceptedChange({ ledger }: Factory, { work }: RunRow): Promise<boolean> {
+  const runs = ledger.selectFrom("runs").select(["status", "options"]).where("work", "=", work);
+  return (await runs.orderBy("seq").execute()).findLast(decidesChange)?.status === "accepted";
+}
+
 /** Why the issue behind a run no longer wants it, if it does not. A file that cannot be read has withdrawn nothing. */
-export async function issueWithdrawn({ ledger }: Factory, run: RunRow): Promise<string | undefined> {
-  const source = JSON.parse((await getWork(ledger, run.work)).source) as IssueSource | { kind: "other" };
+export async function issueWithdrawn(factory: Factory, run: RunRow): Promise<string | undefined> {
+  const source = JSON.parse((await getWork(factory.ledger, run.work)).source) as IssueSource | { kind: "other" };
   if (source.kind !== "backlog" || !existsSync(source.folder)) return undefined;
   const { issues, problems } = new IssueFolder(source.folder).read();
   const issue = issues.find(({ number }) => number === source.number);
   if (!issue) return problems.length === 0 ? `${source.issue} has been removed.` : undefined;
+  // That `done` is older than this run, which a person has asked for.
+  if (issue.status === "done" && (await hasAcceptedChange(factory, run))) return undefined;
   if (issue.status === "done" || issue.status === "archived") return `${source.issue} has been set to ${issue.status}.`;
   return issue.type === "hitl" ? `${source.issue} has been left to a person.` : undefined;
 }

@@ -6,6 +6,7 @@ import type { Mark, Past } from "../../intake/backlog/standing.js";
 import { CODE, type RunRow } from "../../ledger/runs.js";
 import { getFact, setFact } from "../../ledger/store.js";
 import type { Ledger } from "../../ledger/tables.js";
+import type { RunOptions } from "../../phases/execution.js";
 import { isInside } from "../../system/files.js";
 import type { Repository } from "../../workspace/repository.js";
 
@@ -19,10 +20,21 @@ export const canGoOn = (run: RunRow): boolean =>
   ["queued", "running", "interrupted"].includes(run.status) ||
   (["waiting", "blocked"].includes(run.status) && (run.wake_at ?? run.error ?? run.stopped_by) !== null);
 
+/**
+ * Whether a run says which change stands for its issue: an accepted one is that change, and one that a backlog starts
+ * sets the last aside. A person's retry or revision leaves it standing until it is accepted itself.
+ */
+export function decidesChange({ status, options }: Pick<RunRow, "status" | "options">): boolean {
+  const { issue, revision } = JSON.parse(options) as RunOptions;
+  return status === "accepted" || (issue !== undefined && revision === undefined);
+}
+
 /** What the ledger holds about one backlog in one repository. */
 export class BacklogHistory {
   /** Each issue's latest run. */
   readonly latest = new Map<number, Latest>();
+  /** The run whose change stands for each issue that has one. */
+  readonly accepted = new Map<number, RunRow>();
   marks: Record<number, Mark | undefined> = {};
   readonly key: string;
   /** Runs that this process has taken to a stop, as they were then. They are not taken up again until they change. */
@@ -67,6 +79,8 @@ export class BacklogHistory {
     for (const { source, ...run } of rows) {
       const { number, asked } = JSON.parse(source) as IssueSource;
       this.latest.set(number, { ...run, asked });
+      if (run.status === "accepted") this.accepted.set(number, run);
+      else if (decidesChange(run)) this.accepted.delete(number);
     }
     const open = rows.find(({ status }) => status !== "accepted");
     this.#readUpTo = open ? open.seq - 1 : (rows.at(-1)?.seq ?? this.#readUpTo);
@@ -108,6 +122,7 @@ export class BacklogHistory {
         status: statusOf(run),
         reason: run.reason,
         asked: run.asked,
+        amends: this.accepted.has(issue.number),
         paused: canGoOn(run) && run.status !== "blocked",
         resumable: canGoOn(run) && this.#driven.get(run.id) !== `${run.epoch} ${run.wake_at}`,
         outranksReady:

@@ -106,8 +106,8 @@ export class Shift {
     const changes = new Map<number, Change>();
     const pending = new Set(numbers);
     for (const number of pending) {
-      const [issue, run] = [issues.get(number), history.latest.get(number)];
-      if (issue && run?.status === "accepted" && run.branch && run.head) {
+      const [issue, run] = [issues.get(number), history.accepted.get(number)];
+      if (issue && run?.branch && run.head) {
         const { commands } = this.#commandsOf(issue);
         changes.set(number, {
           commit: run.head,

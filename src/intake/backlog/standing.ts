@@ -8,6 +8,8 @@ export interface Past {
   reason: string;
   /** The issue's `asked` when the run began. */
   asked: string;
+  /** The issue has an accepted change, so a `done` in its file is about that, and no word against a later run. */
+  amends?: boolean;
   /** It can go on with no new word from a person. */
   resumable: boolean;
   /** It waits for time or for a process, and for no person. */
@@ -41,7 +43,8 @@ function afterRun({ run, status, reason, resumable, paused }: Past): Standing {
 export function standingOf(issue: Issue, past: Past | undefined, mark: Mark | undefined): Standing {
   const { status } = issue;
   const cancel = past !== undefined && UNFINISHED.includes(past.status);
-  if (status === "done" || status === "archived") return { state: status, cancel };
+  if (status === "archived") return { state: status, cancel };
+  if (status === "done") return { state: status, cancel: cancel && !past.amends };
   if (issue.type === "hitl") return { state: "left", why: "it is hitl, for a person", cancel };
   if (status === "in_review" || (status === "in_progress" && !past)) {
     return { state: "left", why: `someone has it ${status}; set it to ready to hand it over`, unready: true, cancel };
