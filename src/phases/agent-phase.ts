@@ -18,7 +18,7 @@ import type { Execution } from "./execution.js";
 import { type Phase, runPhase } from "./phase.js";
 import { correction, describeFindings, openingPrompt, sendsBack } from "./prompt.js";
 import { Halt, stopFor } from "./stops.js";
-import { applyFix, runHousekeeping, saveFiles, workspaceFor } from "./writing.js";
+import { applyFix, filesSoFar, preparedWorkspace, saveFiles, workspaceFor } from "./writing.js";
 
 export interface AgentSpec<E extends Envelope> {
   name: string;
@@ -65,21 +65,12 @@ function roleOf({ parts: { config } }: Execution, name: string): RoleSettings {
   throw new JidokaError("unknown_role", { message, next: "Add it under roles in .jidoka/config.yaml." });
 }
 
-/** An interrupted agent keeps its files. */
 async function openWorkspace(phase: AgentPhase, writes: boolean, scratch: boolean): Promise<Workspace> {
-  const { workspaces, repository, options, sandbox } = phase.execution.parts;
-  if (phase.resumed && writes) await workspaces.pool.salvage(phase.ref);
-  const start = (phase.resumed && writes && (await repository.find(phase.ref))) || phase.input;
+  const { workspaces, options, sandbox } = phase.execution.parts;
+  const start = writes ? await filesSoFar(phase) : phase.input;
   const cwd = phase.state.conversation?.cwd;
   if (cwd && sandbox.pathOf("workspace", "") === "") workspaces.prefer(cwd);
-  const workspace = await workspaceFor(phase, start, writes ? options.base : start);
-  try {
-    if (writes || scratch) await runHousekeeping(phase, workspace, "prepare");
-    return workspace;
-  } catch (error) {
-    workspace[Symbol.dispose]();
-    throw error;
-  }
+  return (writes || scratch ? preparedWorkspace : workspaceFor)(phase, start, writes ? options.base : start);
 }
 
 async function noteOwnFiles(phase: AgentPhase, role: string): Promise<void> {

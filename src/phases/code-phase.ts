@@ -16,7 +16,7 @@ import { isMachineFault } from "./machine-faults.js";
 import { type Phase, runPhase } from "./phase.js";
 import { withEffects } from "./progress.js";
 import { Halt } from "./stops.js";
-import { runHousekeeping, saveFiles, workspaceFor } from "./writing.js";
+import { preparedWorkspace, saveFiles } from "./writing.js";
 
 function relativePath(path: string): string {
   const normal = posix.normalize(path);
@@ -72,14 +72,9 @@ export function runCode<T>(
     { name, lane: "code", input, writes: writes.length > 0, repeatable: true },
     async (phase) => {
       let opening: Promise<Workspace> | undefined;
-      const open = async () => {
-        const workspace = await workspaceFor(phase, phase.input);
-        opening = Promise.resolve(workspace);
-        await runHousekeeping(phase, workspace, "prepare");
-        return workspace;
-      };
+      const open = () => (opening ??= preparedWorkspace(phase, phase.input));
       try {
-        const value = await body(toolsOf(phase, () => (opening ??= open()), writes.length > 0));
+        const value = await body(toolsOf(phase, open, writes.length > 0));
         JSON.stringify(value);
         const refused = opening && writes.length > 0 ? await saveFiles(phase, await opening, writes, `"${name}"`) : [];
         if (refused.length > 0) throw faults(refused);

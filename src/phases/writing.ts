@@ -21,7 +21,7 @@ export async function workspaceFor(phase: Phase, snapshot: Snapshot, head?: Snap
 }
 
 /** Runs `prepare` or `fix`. A failure is only logged: the checks will say what is wrong. */
-export async function runHousekeeping(phase: Phase, workspace: Workspace, step: "prepare" | "fix"): Promise<void> {
+async function runHousekeeping(phase: Phase, workspace: Workspace, step: "prepare" | "fix"): Promise<void> {
   const { config } = phase.execution.parts;
   const run = config[step];
   if (!run) return;
@@ -37,6 +37,25 @@ function tooLarge(leftOut: string[], who: string): Finding {
   const cause = `The change is too large: ${who} wrote more than ${SIZE_LIMIT}, so ${named} was left out and the rest kept`;
   const message = `${cause}. Add what is generated or downloaded to .gitignore, or make the change smaller`;
   return finding({ gate: "boundary", key: "too large", message, evidence: clip(leftOut.join("\n"), 8000) });
+}
+
+/** A workspace in which `prepare` has run. */
+export async function preparedWorkspace(...asked: Parameters<typeof workspaceFor>): Promise<Workspace> {
+  const workspace = await workspaceFor(...asked);
+  try {
+    await runHousekeeping(asked[0], workspace, "prepare");
+    return workspace;
+  } catch (error) {
+    workspace[Symbol.dispose]();
+    throw error;
+  }
+}
+
+/** The files that a phase which writes starts from: if it was interrupted, those that it had written by then. */
+export async function filesSoFar({ execution, resumed, ref, input }: Phase): Promise<Snapshot> {
+  if (!resumed) return input;
+  await execution.parts.workspaces.pool.salvage(ref);
+  return (await execution.parts.repository.find(ref)) ?? input;
 }
 
 function trespasses({ undone, submoduleEdits, leftOut }: Saved, who: string): Finding[] {
@@ -74,8 +93,7 @@ export async function applyFix(phase: Phase, workspace: Workspace, writes: strin
 /** Runs a command on a clean, prepared copy of a tree. What it changes is thrown away. */
 export async function execOnCopy(phase: Phase, snapshot: Snapshot, run: string) {
   const { limits, services } = phase.execution.parts.config;
-  using workspace = await workspaceFor(phase, snapshot);
-  await runHousekeeping(phase, workspace, "prepare");
+  using workspace = await preparedWorkspace(phase, snapshot);
   phase.notice(`$ ${run}`);
   return await workspace.exec({ run, services, timeout: limits.checkTimeout, logFile: join(phase.folder, "exec.log") });
 }

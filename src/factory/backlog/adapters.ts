@@ -14,7 +14,7 @@ import type { Adapters, Execution } from "../../phases/execution.js";
 import { type Phase, runPhase } from "../../phases/phase.js";
 import { describeInput } from "../../phases/prompt.js";
 import { Halt } from "../../phases/stops.js";
-import { runHousekeeping, saveFiles, workspaceFor } from "../../phases/writing.js";
+import { filesSoFar, preparedWorkspace, saveFiles } from "../../phases/writing.js";
 import { openSandbox } from "../../sandbox/open.js";
 import { readText, remove, writeAtomically } from "../../system/files.js";
 import { runShell } from "../../workspace/shell.js";
@@ -109,13 +109,11 @@ function runStage(
   const { name, faultIn } = STAGES[stage];
   const writes = stage === "implement";
   return runPhase(execution, { name, lane: "code", writes, describe: (report: Report) => report }, async (phase) => {
-    const { repository, workspaces, options } = execution.parts;
+    const { options } = execution.parts;
     const { attempt } = execution.scope;
     const prior = feedback && priorEvidence(attemptFolder(execution.folder, attempt - 1), feedback);
-    if (phase.resumed && writes) await workspaces.pool.salvage(phase.ref);
-    const start = (phase.resumed && writes && (await repository.find(phase.ref))) || phase.input;
-    using workspace = await workspaceFor(phase, start, options.base, !isConfined(adapters, name));
-    await runHousekeeping(phase, workspace, "prepare");
+    const start = writes ? await filesSoFar(phase) : phase.input;
+    using workspace = await preparedWorkspace(phase, start, options.base, !isConfined(adapters, name));
     if (writes) workspace.guard(phase.ref);
     const findings: Report["findings"] = [];
     const { exitCode, timedOut, output, written } = await launch(phase, workspace, stage, adapters, prior).finally(
