@@ -2,6 +2,7 @@ import { mkdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { type Json, number, record, string } from "../core/json.js";
 import { messageOf } from "../core/errors.js";
+import { machineTime } from "../system/machine-time.js";
 import { readJson } from "./account.js";
 import { type Login, unreachable } from "./login.js";
 
@@ -52,7 +53,7 @@ export async function claudeLogin(folder: string, env: NodeJS.ProcessEnv): Promi
           ...old,
           accessToken: reply.access_token,
           refreshToken: reply.refresh_token ?? old.refreshToken,
-          expiresAt: Date.now() + (number(reply.expires_in) ?? 3600) * 1000,
+          expiresAt: machineTime() + (number(reply.expires_in) ?? 3600) * 1000,
         };
         if (keychain) keychain.write({ ...stored(), claudeAiOauth });
         else saveLogin(path, { ...stored(), claudeAiOauth });

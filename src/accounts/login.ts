@@ -1,11 +1,12 @@
 import { JidokaError } from "../core/errors.js";
+import { machineTime } from "../system/machine-time.js";
 import { type Access, type Need, noAccount } from "./account.js";
 
 const MINUTE = 60_000;
 
 export interface Token {
   access: string;
-  /** Epoch ms; null if it is not known to expire. */
+  /** Epoch ms, by the machine's clock, as the CLI reads and writes it; null if it is not known to expire. */
   expiresAt: number | null;
 }
 
@@ -27,7 +28,7 @@ export const unreachable = (title: string, why: string) =>
 export const refused = ({ title, next }: Pick<Login, "title" | "next">) =>
   noAccount(`The login of ${title} has expired, and its service refused to renew it.`, `${next}.`);
 
-const lasts = ({ expiresAt }: Token, ms: number) => expiresAt === null || expiresAt - Date.now() > ms;
+const lasts = ({ expiresAt }: Token, ms: number) => expiresAt === null || expiresAt - machineTime() > ms;
 
 function current(login: Login): Token {
   const token = login.read();

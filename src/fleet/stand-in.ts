@@ -5,6 +5,7 @@ import { userConfigFile } from "../config/folders.js";
 import { JidokaError } from "../core/errors.js";
 import { digest } from "../core/hash.js";
 import { isInside, remove } from "../system/files.js";
+import { machineTime } from "../system/machine-time.js";
 import { exportFiles } from "../workspace/export.js";
 import type { Repository, StandIn } from "../workspace/repository.js";
 import type { Snapshot } from "../workspace/trees.js";
@@ -32,7 +33,7 @@ export async function folderWith(clone: Repository, { files }: StandIn, paths: s
   if (!existsSync(folder)) {
     mkdirSync(all, { recursive: true });
     for (const old of readdirSync(all).map((name) => join(all, name)))
-      if ((statSync(old, { throwIfNoEntry: false })?.mtimeMs ?? Infinity) < Date.now() - KEPT_MS) remove(old);
+      if ((statSync(old, { throwIfNoEntry: false })?.mtimeMs ?? Infinity) < machineTime() - KEPT_MS) remove(old);
     const draft = mkdtempSync(`${folder}-`);
     using _draft = { [Symbol.dispose]: () => remove(draft) };
     await exportFiles(clone, files.commit, draft, paths);
