@@ -1,4 +1,5 @@
-import { execSync } from "node:child_process";
+import { exec } from "node:child_process";
+import { promisify } from "node:util";
 import { userHome } from "../config/folders.js";
 import { type Json, parseSettings } from "../core/json.js";
 import { JidokaError } from "../core/errors.js";
@@ -61,10 +62,12 @@ export function readJson(path: string): Json {
   return parsed;
 }
 
-/** Runs a command from the user's own CLI settings that prints a key. */
-export function keyFrom(command: string, where: string, env: NodeJS.ProcessEnv): string {
+/** Runs a command from the user's own CLI settings that prints a key. It may be slow, and must hold up no other run. */
+export async function keyFrom(command: string, where: string, env: NodeJS.ProcessEnv, signal: AbortSignal) {
   try {
-    return execSync(command, { env, cwd: userHome(env), encoding: "utf8", stdio: "pipe", timeout: 60_000 }).trim();
+    const running = promisify(exec)(command, { env, cwd: userHome(env), timeout: 60_000, signal });
+    running.child.stdin?.end();
+    return (await running).stdout.trim();
   } catch {
     throw noAccount(`The command in ${where} that should print a key has failed.`, "Run it by hand to see why.");
   }

@@ -44,8 +44,8 @@ function onKey(env: NodeJS.ProcessEnv, helper: string, consoleKey: () => string)
   const source = env[variable] ? `in ${variable}` : `of your ${helper ? "apiKeyHelper" : "Console login"}`;
   return {
     billing: `on the API key ${source}${at(env.ANTHROPIC_BASE_URL)}`,
-    access({ gatewayUrl }) {
-      const key = fixed || keyFrom(helper, "Claude Code's apiKeyHelper", env);
+    async access({ gatewayUrl, signal }) {
+      const key = fixed || (await keyFrom(helper, "Claude Code's apiKeyHelper", env, signal));
       const via = route(env.ANTHROPIC_BASE_URL || API, key, header, gatewayUrl, customHeaders(env));
       const routed = {
         ANTHROPIC_BASE_URL: via.baseUrl,

@@ -9,11 +9,12 @@ import { byModel, headerFor, VENDORS } from "./vendors.js";
 
 const MODEL_SETTINGS = ["defaultModel", "defaultThinkingLevel"];
 
+const expand = (value: string, env: NodeJS.ProcessEnv): string =>
+  value.replace(/\$(?:([$!])|\{(\w+)\}|(\w+))/g, (_, sign, braced, bare) => sign ?? env[braced ?? bare] ?? "");
+
 /** A value in pi's files may be `$NAME`, `${NAME}` or `!command`. The sandbox could resolve none of them. */
-function resolve(value: string, env: NodeJS.ProcessEnv): string {
-  if (value.startsWith("!")) return keyFrom(value.slice(1), "pi's models.json or auth.json", env);
-  return value.replace(/\$(?:([$!])|\{(\w+)\}|(\w+))/g, (_, sign, braced, bare) => sign ?? env[braced ?? bare] ?? "");
-}
+const resolve = async (value: string, env: NodeJS.ProcessEnv, signal: AbortSignal): Promise<string> =>
+  value.startsWith("!") ? keyFrom(value.slice(1), "pi's models.json or auth.json", env, signal) : expand(value, env);
 
 const literal = (value: unknown) => string(value).replaceAll("$", "$$$$").replace(/^!/, "$$!");
 
@@ -44,21 +45,26 @@ function reachOf({ id, own, settings }: Source, provider: Json, auth: Json): Acc
   };
 }
 
-const headersOf = ({ own, env }: Source) => mapValues(record(own.headers), (value) => resolve(value, env));
+async function headersOf({ own, env }: Source, signal: AbortSignal): Promise<Json> {
+  const headers: Json = {};
+  for (const [name, value] of Object.entries(record(own.headers)))
+    headers[name] = await resolve(string(value), env, signal);
+  return headers;
+}
 
 function onKey(source: Source, stored: Json): Account | undefined {
   const { id, own, env } = source;
   const vendor = VENDORS[id];
   const written = string(stored.key) || string(own.apiKey);
-  const keyNow = () => resolve(written, env) || (env[vendor?.variable ?? ""] ?? "");
-  if (!written.startsWith("!") && !keyNow()) return undefined;
+  const fromEnv = env[vendor?.variable ?? ""] ?? "";
+  if (!expand(written, env) && !fromEnv) return undefined;
   const baseUrl = string(own.baseUrl) || vendor?.baseUrl;
   const oneEndpoint = !records(own.models).some((model) => model.baseUrl ?? model.api);
   const header = own.authHeader ? "authorization" : own.api ? headerFor(string(own.api)) : vendor?.header;
   return {
     billing: `on your API key for ${id}${at(string(own.baseUrl))}`,
-    access({ gatewayUrl }) {
-      const [key, headers] = [keyNow(), headersOf(source)];
+    async access({ gatewayUrl, signal }) {
+      const [key, headers] = [(await resolve(written, env, signal)) || fromEnv, await headersOf(source, signal)];
       const via = baseUrl && header && oneEndpoint && route(baseUrl, key, header, gatewayUrl, headers);
       const auth = { ...stored, type: "api_key", key: literal(via ? via.key : key) };
       if (via) return { ...reachOf(source, { baseUrl: via.baseUrl, headers: via.headers }, auth), ...via.reach };
@@ -76,7 +82,7 @@ function onSubscription(source: Source, login: Login): Account {
       const { access, outdated } = await accessToken(login, need);
       // With a distant expiry, pi in the sandbox never tries to renew it.
       const auth = { ...record(readJson(login.path)[source.id]), access, refresh: "", expires: Date.UTC(2200, 0) };
-      const reach = reachOf(source, { headers: headersOf(source) }, auth);
+      const reach = reachOf(source, { headers: await headersOf(source, need.signal) }, auth);
       return { ...reach, secrets: [...reach.secrets, access], outdated };
     },
   };
