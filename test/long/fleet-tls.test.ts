@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { testFactory } from "../support/factory.js";
+import { testFactory, until } from "../support/factory.js";
 import { startPostgres } from "../support/postgres.js";
 
 // Only 127.0.0.1 counts as this machine, so a server at this address stands for one on another.
@@ -31,5 +31,8 @@ test("its certificate must come from an authority that is trusted", async () => 
   await using postgres = await startPostgres({ listen_addresses: ELSEWHERE, port: 5442, ...tls });
   const url = postgres.database(`${ELSEWHERE}:5442`);
   expect(await codeOf(factory, url)).toBe("database_unencrypted");
-  expect(await codeOf(factory, `${url}?sslrootcert=${cert}`)).toBe("opened");
+  const env = { JIDOKA_DATABASE_URL: `${url}?sslrootcert=${cert}` };
+  const { run } = (await factory.start(["run", "--detach", "--json", "Fix it"], { env }).done).json;
+  factory.start(["runner"], { env });
+  await until(async () => (await factory.start(["show", run, "--json"], { env }).done).json.status === "accepted");
 });
