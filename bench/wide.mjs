@@ -1,27 +1,28 @@
 // Times every command, the library and every API route, on a small input and on one ten times as large.
 // usage: npm run bench:wide -- [PART...] [--only REGEX] [--runs N] [--sizes A,B] [--repo DIR --setup COMMAND --check COMMAND]
-// With --postgres URL, each home is migrated to a new database on that server first. No runner is started.
-// Parts: files, diff, ledger, queue and parallel; with --repo, also real and dependencies. By default, all.
+// With --postgres URL, each home is migrated to a new database on that server first; "own" starts a server for it.
+// Parts: files, diff, ledger, queue, parallel, migrate, runner, checkout, forge, deploy and sandbox, which needs podman.
+// With --repo, also real and dependencies. By default, all.
 // On a busy machine, --under "chrt -r 1 timeout 20" gives each timed command the processors to itself.
 import { execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
 import { cpus, loadavg } from "node:os";
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { COMMANDS } from "./wide/commands.mjs";
 import { timeDependencies } from "./wide/dependencies.mjs";
 import { PARTS, realPart } from "./wide/parts.mjs";
-import { ROUTES } from "./wide/routes.mjs";
+import { SERVICES } from "./wide/services.mjs";
 import { BIN, cpuOf, Site } from "./wide/site.mjs";
 
 const names = ["only", "runs", "sizes", "repo", "setup", "check", "postgres", "under"];
 const options = Object.fromEntries(names.map((name) => [name, { type: "string" }]));
 const { values: flags, positionals } = parseArgs({ options, allowPositionals: true });
 const real = flags.repo && { ...flags, repo: resolve(flags.repo) };
-const parts = { ...PARTS, ...(real && { real: realPart(real) }) };
+const parts = { ...PARTS, ...SERVICES, ...(real && { real: realPart(real) }) };
 const under = flags.under?.split(" ") ?? [];
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
-/** The medians of wall and CPU time. CPU is jidoka's own, with the children that it waits for: most of git's is not in it. */
+/** The medians of wall and CPU time. A command's CPU leaves out most of git's, and a server's takes it in. */
 async function measure(site, prepare) {
   const samples = [];
   while (samples.length < Number(flags.runs ?? 3)) {
@@ -46,17 +47,16 @@ function lineOf(name, figures) {
 
 /** The sizes take turns, so that a change in the machine's load touches both. */
 async function runPart(name) {
-  const { open, cases, sizes: usual } = parts[name];
+  const { open, cases, sizes: usual, needs } = parts[name];
+  if (needs && !existsSync(needs)) return console.log(`\n${name}: not timed, for lack of ${needs}`);
   const sizes = flags.sizes?.split(",").map(Number) ?? usual;
   const sites = [];
   const tidy = () => Promise.all(sites.splice(0).map((site) => site.remove()));
   for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => tidy().then(() => process.exit(1)));
   try {
     for (const size of sizes) sites.push(await open(size));
-    for (const site of flags.postgres ? sites : []) {
-      const [began, { rows }] = [performance.now(), await site.moveToPostgres(flags.postgres)];
-      console.log(`migrate, ${rows.runs} runs and ${rows.events} events: ${(performance.now() - began).toFixed(0)} ms`);
-    }
+    for (const site of flags.postgres && !(name in SERVICES) ? sites : [])
+      await site.moveToPostgres(flags.postgres === "own" ? undefined : flags.postgres);
     console.log(
       `\n${`${name}: ms of wall (and CPU) time`.padEnd(52)}${sizes.map((size) => `${size}`.padStart(16)).join("")}`,
     );
@@ -81,7 +81,9 @@ async function untimed() {
   const commands = execFileSync(process.execPath, [BIN, "--help"], { encoding: "utf8" }).match(
     /(?<=^ {2})\w+(?= \[opt)/gm,
   );
-  const timed = Object.keys({ ...COMMANDS, ...ROUTES }).map((title) => /^([A-Z]+ )?[^ ,?]+/.exec(title)[0]);
+  const timed = Object.values(parts)
+    .flatMap(({ cases }) => Object.keys(cases(0)))
+    .map((title) => /^([A-Z]+ )?[^ ,?]+/.exec(title)[0]);
   return [...commands, ...routes].filter((each) => !timed.includes(each));
 }
 
@@ -89,6 +91,6 @@ const known = [...Object.keys(parts), ...(real ? ["dependencies"] : [])];
 const unknown = positionals.find((name) => !known.includes(name));
 if (unknown) throw new Error(`There is no part "${unknown}". Choose from: ${known.join(", ")}`);
 console.log(`Node ${process.version}, ${cpus().length} cores, load ${loadavg()[0].toFixed(1)}`);
-console.log(`Not timed: ${(await untimed()).join(", ")}`);
+console.log(`Not timed: ${(await untimed()).join(", ") || "nothing"}`);
 for (const name of positionals.length > 0 ? positionals : known)
   await (name === "dependencies" ? timeDependencies(real, median, under) : runPart(name));

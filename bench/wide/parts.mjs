@@ -10,10 +10,10 @@ const EVERYTHING = { ...COMMANDS, ...ROUTES };
 const PHASES = ["001-base", "002-build", "003-check", "004-review"];
 const LOGS_KEPT_MS = 14 * 86_400_000;
 
-const numbers = (count) => Array.from({ length: count }, (_, at) => at + 1);
+export const numbers = (count) => Array.from({ length: count }, (_, at) => at + 1);
 
 /** Ten files to a folder, and ten folders to a folder. Every second is a test. */
-function sourceFiles(count) {
+export function sourceFiles(count) {
   const file = (number) => {
     const path = `src/${[...String(Math.floor(number / 10))].join("/")}/unit${number}`;
     const test = `test("unit ${number} is doubled", () => {\n  expect(double(${number})).toBe(${2 * number});\n});\n`;
@@ -43,7 +43,7 @@ function leaveTraces(site, count, commit) {
 }
 
 /** Lets the queue go until `count` more runs have been accepted. */
-const drained = (count) => async (site) => {
+export const drained = (count) => async (site) => {
   const { pid } = await served(site);
   const since = new Date().toISOString();
   const done = async () => {

@@ -39,10 +39,29 @@ export function writeFiles(folder, files) {
   }
 }
 
-/** Milliseconds of CPU that a process and its ended children have used. */
+/** A helper of the tests, which are TypeScript. */
+export async function fromTests(path) {
+  const { runnerImport } = await import("vite");
+  return (await runnerImport(fileURLToPath(new URL(`../../test/${path}`, import.meta.url)))).module;
+}
+
+function readProc(path) {
+  try {
+    return readFileSync(`/proc/${path}`, "utf8");
+  } catch {
+    return "";
+  }
+}
+
+/**
+ * Milliseconds of CPU that a process and its ended children have used. For a server it takes in the living too: its
+ * shells run git, and their time would otherwise arrive all at once when they end, in whatever is being timed then.
+ */
 export function cpuOf(pid) {
-  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ");
-  return 10 * fields.slice(11, 15).reduce((sum, ticks) => sum + Number(ticks), 0);
+  const fields = readProc(`${pid}/stat`).split(") ")[1]?.split(" ") ?? [];
+  const living = pid === process.pid ? [] : (readProc(`${pid}/task/${pid}/children`).match(/\d+/g) ?? []);
+  const own = 10 * fields.slice(11, 15).reduce((sum, ticks) => sum + Number(ticks), 0);
+  return living.reduce((sum, child) => sum + cpuOf(child), own);
 }
 
 export class Site {
@@ -57,7 +76,7 @@ export class Site {
   /** Words that go before each command. */
   under = [];
   #server;
-  #drop;
+  #deferred = [];
 
   /** `from` is a repository to clone, and `edit` is shell text for the builder. */
   constructor({ from, files = {}, config = {}, edit = ":" }) {
@@ -105,25 +124,54 @@ export class Site {
     return JSON.parse(out);
   }
 
-  /** Migrates the home to a new database beside the one named. */
-  async moveToPostgres(url) {
+  /** Something to do when the site is removed. The latest goes first. */
+  defer(release) {
+    this.#deferred.unshift(release);
+  }
+
+  /** Points the home at a new database: beside the one named, or on a server of its own. */
+  async useNewDatabase(url) {
+    await this.stopServer();
+    if (!url) {
+      const postgres = await (await fromTests("support/postgres.ts")).startPostgres();
+      this.defer(() => postgres[Symbol.asyncDispose]());
+      return void (this.env.JIDOKA_DATABASE_URL = postgres.database());
+    }
     const [client, name] = [new pg.Client(url), `bench_${Date.now()}`];
     await client.connect();
     await client.query(`create database ${name}`);
-    this.#drop = () => client.query(`drop database ${name} with (force)`).finally(() => client.end());
-    await this.stopServer();
+    this.defer(() => client.query(`drop database ${name} with (force)`).finally(() => client.end()));
     this.env.JIDOKA_DATABASE_URL = url.replace(/\/\w*(?=\?|$)/, `/${name}`);
-    return this.jidoka("migrate");
+  }
+
+  moveToPostgres(url) {
+    return this.useNewDatabase(url).then(() => this.jidoka("migrate"));
+  }
+
+  /** Starts a command that stays, and waits until one of its streams has said something. */
+  async start(args, stream, pattern) {
+    const child = spawn(process.execPath, [BIN, ...args], { env: this.env });
+    const stop = async () => child.kill() && (await once(child, "exit"));
+    this.defer(stop);
+    let heard = "";
+    const said = await new Promise((resolve, reject) => {
+      for (const name of ["stdout", "stderr"])
+        child[name].on("data", (chunk) => {
+          heard = (heard + chunk).slice(-4000);
+          if (name === stream && pattern.test(chunk)) resolve(String(chunk));
+        });
+      child.once("close", () => reject(new Error(`jidoka ${args.join(" ")} ended: ${heard}`)));
+    });
+    return { pid: child.pid, said, stop };
   }
 
   /** The running server: `{ pid, origin, cookie }`. */
   server() {
     return (this.#server ??= (async () => {
-      const options = { env: this.env, stdio: ["ignore", "pipe", "ignore"] };
-      const child = spawn(process.execPath, [BIN, "serve", "--port", "0"], options);
-      const link = new URL(String(await once(child.stdout, "data")).trim());
+      const { pid, said, stop } = await this.start(["serve", "--port", "0"], "stdout", /http/);
+      const link = new URL(said.trim());
       const cookie = (await fetch(link, { redirect: "manual" })).headers.get("set-cookie").split(";")[0];
-      return { child, pid: child.pid, origin: link.origin, cookie };
+      return { pid, stop, origin: link.origin, cookie };
     })());
   }
 
@@ -143,14 +191,13 @@ export class Site {
   }
 
   async stopServer() {
-    const { child } = (await this.#server) ?? {};
+    const server = await this.#server;
     this.#server = undefined;
-    if (child?.kill()) await once(child, "exit");
+    await server?.stop();
   }
 
   async remove() {
-    await this.stopServer();
-    await this.#drop?.();
+    for (const release of this.#deferred.splice(0)) await release();
     rmSync(this.root, { recursive: true, force: true, maxRetries: 5 });
   }
 }
