@@ -2,6 +2,8 @@
 # It starts the relay and the services, then the command. Lines on stderr that begin with the byte 1 tell jidoka how far
 # it came.
 report() { printf '\001%s\n' "$1" >&2 || exit 125; }
+# Under bubblewrap the command comes in variables, which this text makes into arguments.
+eval "${JIDOKA_WORDS-}"
 
 # usage: start_service RUN READY SECONDS. A service may put itself in the background, so only a failing exit counts.
 start_service() {
@@ -48,7 +50,7 @@ fi
 # The sandbox dies with jidoka only if jidoka lived until it was made. An answer proves that; without one, nothing runs.
 read -r jidoka_streams || exit 125
 eval "${JIDOKA_SERVICES-}" 6<&- 7>&- 8>&-
-unset JIDOKA_SERVICES JIDOKA_RELAY_PORTS JIDOKA_RELAY_PERL JIDOKA_HOME_FILES
+unset JIDOKA_WORDS JIDOKA_SERVICES JIDOKA_RELAY_PORTS JIDOKA_RELAY_PERL JIDOKA_HOME_FILES
 
 report started
 # This shell stays, to reap orphans; its own remarks ("Killed") are not the command's output.

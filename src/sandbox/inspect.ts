@@ -5,6 +5,7 @@ import { remove } from "../system/files.js";
 import { keptIn } from "./kit.js";
 import { startFault } from "./launch.js";
 import { limitsOf } from "./limits.js";
+import { forgetProbe } from "./namespaces.js";
 import { openSandbox } from "./open.js";
 import { openRegistryKit } from "./registries/kit.js";
 import type { Sandbox, SandboxHost } from "./sandbox.js";
@@ -34,7 +35,7 @@ async function warningsFor(type: Sandbox["type"], settings: SandboxSettings, hos
 
 /** Really starts a command, with the proxy. Rejects with the JidokaError that a run would meet. */
 export async function inspectSandbox(settings: SandboxSettings, host: SandboxHost): Promise<SandboxFacts> {
-  remove(keptIn(host.stateFolder, "probed"));
+  forgetProbe(host.stateFolder);
   const sandbox = await openSandbox(settings, host);
   mkdirSync(keptIn(host.stateFolder), { recursive: true });
   const folder = mkdtempSync(keptIn(host.stateFolder, "trial-"));

@@ -15,7 +15,7 @@ export interface Limits {
   inside(): string[];
 }
 
-export const NO_LIMITS: Limits = { by: "nothing", outside: [], env: {}, inside: () => [] };
+const NO_LIMITS: Limits = { by: "nothing", outside: [], env: {}, inside: () => [] };
 
 function scopeOf(systemdRun: string, { memory, cpus, pids }: SandboxSettings): string[] {
   const properties = [

@@ -1,6 +1,7 @@
 import { JidokaError } from "../core/errors.js";
 import type { SandboxSettings } from "../core/settings.js";
-import { openBubblewrap, probeAhead } from "./bubblewrap.js";
+import { openBubblewrap } from "./bubblewrap.js";
+import { probeAhead } from "./namespaces.js";
 import type { Sandbox, SandboxHost } from "./sandbox.js";
 
 const NATIVE: Partial<Record<NodeJS.Platform, Sandbox["type"]>> = { linux: "bubblewrap", darwin: "seatbelt" };

@@ -78,6 +78,8 @@ export interface Sandbox {
   readonly gatewayUrl: string | null;
   /** Whether commands may have `places.beneath`, one at a time for each place. */
   canOverlay?(): Promise<boolean>;
+  /** Does what it can for a command that will follow, while the caller waits for other things. */
+  getReady?(command: { overlaid: boolean }): void;
   start(command: SandboxedCommand): Promise<SandboxedProcess>;
 }
 

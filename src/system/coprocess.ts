@@ -1,4 +1,4 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import type { Socket } from "node:net";
 import { signalDescendants } from "./descendants.js";
 
@@ -35,6 +35,11 @@ export interface Answer {
   stderr: string;
 }
 
+/** Says whether this process stays alive for a child's sake. */
+export function holdOpen(child: ChildProcess, held: boolean): void {
+  for (const handle of [child, ...(child.stdio ?? [])]) (handle as Socket | null)?.[held ? "ref" : "unref"]();
+}
+
 /** A program that stays to answer one question after another. It ends with its input: when left idle, or when we die. */
 export class Coprocess {
   readonly #child: ChildProcessWithoutNullStreams;
@@ -56,10 +61,6 @@ export class Coprocess {
     if (this.#child.pid !== undefined) signalDescendants(this.#child.pid, "SIGTERM");
   }
 
-  #hold(how: "ref" | "unref"): void {
-    for (const handle of [this.#child, ...this.#child.stdio]) (handle as Socket | null)?.[how]();
-  }
-
   /** Only one question at a time. */
   ask({ text, ends, limit = Infinity }: Question): Promise<Answer> {
     const child = this.#child;
@@ -72,13 +73,13 @@ export class Coprocess {
       const end = (whole: boolean) => {
         for (const stream of [child.stdout, child.stderr]) stream.removeAllListeners("data");
         child.off("close", died).off("error", reject);
-        this.#hold("unref");
+        holdOpen(child, false);
         this.#expiry = setTimeout(() => child.stdin.destroy(), IDLE_MS).unref();
         resolve({ whole, stdout: Buffer.concat(chunks, length - (tail === ends.stdout ? tail.length : 0)), stderr });
       };
       const died = () => end(false);
       const look = () => tail === ends.stdout && stderr.includes(ends.stderr ?? "") && end(true);
-      this.#hold("ref");
+      holdOpen(child, true);
       child.on("close", died);
       child.stdout.on("data", (chunk: Buffer) => {
         chunks.push(chunk);

@@ -47,8 +47,8 @@ export class Checkout {
     this.#git = privateGit(repository, gitDir, path);
   }
 
-  /** Makes the folder hold exactly this tree, beside the paths in `keep`. */
-  async reset(tree: string, keep: ReadonlySet<RawPath>, touched: RawPath[] = []): Promise<void> {
+  /** Makes the folder hold exactly this tree, beside the paths in `keep`. `meanwhile` is called while git works. */
+  async reset(tree: string, keep: ReadonlySet<RawPath>, touched: RawPath[] = [], meanwhile = () => {}): Promise<void> {
     for (const path of touched) {
       if (!isWithin(keep, path) && staysInside(this.path, path)) remove(under(this.path, path));
     }
@@ -59,7 +59,12 @@ export class Checkout {
       keep,
     );
     this.#noteAttributes(attributes && digest(attributes));
-    await this.#git.text(["read-tree", "--reset", "-u", tree]);
+    const writing = this.#git.text(["read-tree", "--reset", "-u", tree]);
+    try {
+      meanwhile();
+    } finally {
+      await writing;
+    }
     await this.#openSubmodules(tree);
     for (const { commit, checkout } of this.#submodules) await checkout.reset(commit, new Set());
   }

@@ -85,14 +85,16 @@ export class Workspaces {
   /** A workspace that holds exactly the snapshot, whatever its last user did. Throws `SetupFailed`. */
   async open(request: WorkspaceRequest): Promise<Workspace> {
     const { snapshot, head = snapshot, dependencies = snapshot } = request;
+    const { repository, sandbox } = this.context;
     const slot = await this.pool.take(this.#lastSlot);
     this.#lastSlot = slot.folder;
     try {
       const installed = dependencies ? await this.#install(slot, dependencies, request) : undefined;
-      const overlaid = installed && !request.onHost && (await this.context.sandbox.canOverlay?.());
-      const site = await this.#fill(slot, snapshot, head, installed, overlaid);
+      const overlaid = Boolean(installed && !request.onHost && (await sandbox.canOverlay?.()));
+      const meanwhile = () => void (request.onHost || sandbox.getReady?.({ overlaid }));
+      const site = await this.#fill(slot, snapshot, head, { installed, overlaid, meanwhile });
       const tree = new Set([...(await this.#copied(snapshot)), ...rootsIn("tree", installed)].map(toRaw));
-      return new Workspace(this.context.repository, slot, site, snapshot, { tree, home: rootsIn("home", installed) });
+      return new Workspace(repository, slot, site, snapshot, { tree, home: rootsIn("home", installed) });
     } catch (error) {
       slot[Symbol.dispose]();
       throw error;
@@ -109,15 +111,18 @@ export class Workspaces {
     slot: Slot,
     snapshot: Snapshot,
     head: Snapshot,
-    installed?: Installed,
-    overlaid = false,
+    {
+      installed,
+      overlaid = false,
+      meanwhile,
+    }: { installed?: Installed; overlaid?: boolean; meanwhile?: () => void } = {},
   ): Promise<ShellSite> {
     const { repository, sandbox, redactor, signal, run } = this.context;
     const { checkout, home } = slot;
     const kept = (place: "tree" | "home") => new Set(overlaid ? [] : rootsIn(place, installed).map(toRaw));
     for (const stray of straysIn(home, NOTHING, kept("home"))) remove(under(home, stray));
     const isNew = overlaid && readdirSync(checkout.path).length === 0;
-    await checkout.reset(snapshot.tree, kept("tree"), slot.state.touched);
+    await checkout.reset(snapshot.tree, kept("tree"), slot.state.touched, meanwhile);
     if (slot.state.touched || slot.state.run !== run) slot.record({ run });
     const beneath = await provide(slot, snapshot.tree, installed, { overlaid, isNew });
     copyPaths(repository.copies, await this.#copied(snapshot), checkout.path);

@@ -1,11 +1,11 @@
-import { readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { inspectSandbox } from "../../src/sandbox/inspect.js";
 import { openSandbox } from "../../src/sandbox/open.js";
 import { findProgram } from "../../src/system/files.js";
 import { writeFiles } from "../support/scratch.js";
-import { bench, finish, onLinux } from "./support.js";
+import { bench, bubblewrapsOf, finish, onLinux, withOwnBubblewrap } from "./support.js";
 
 const pathOf =
   (...folders) =>
@@ -132,6 +132,28 @@ describe.runIf(onLinux)("bubblewrap", () => {
     await openSandbox(box.settings, box.host);
     expect(calls()).toBe(3);
   });
+
+  test("a bubblewrap that was started ahead serves the next command, with every word as it was given", async () => {
+    using box = await bench(withOwnBubblewrap());
+    box.sandbox.getReady({ overlaid: false });
+    const ahead = bubblewrapsOf(box);
+    const words = ["", "--bind", "a 'b' \"c\" $HOME\n", ...Array(12).fill("*")];
+    const process = await box.start("", { argv: ["/bin/sh", "-c", 'read -r _; printf "%s|" "$@"', "sh", ...words] });
+    expect([ahead.length, bubblewrapsOf(box)]).toEqual([1, ahead]);
+    expect((await finish(process, "\n")).out).toBe(`${words.join("|")}|`);
+  });
+
+  test.for(["was killed", "has waited in vain"])(
+    "a bubblewrap that was started ahead is not used once it %s",
+    async (ending) => {
+      using box = await bench(withOwnBubblewrap());
+      box.sandbox.getReady({ overlaid: false });
+      const [ahead] = bubblewrapsOf(box);
+      if (ending === "was killed") process.kill(ahead, "SIGKILL");
+      await expect.poll(() => existsSync(`/proc/${ahead}`), { timeout: 30_000 }).toBe(false);
+      expect(await box.run("echo ran")).toMatchObject({ out: "ran\n", code: 0 });
+    },
+  );
 
   test("a command may be stopped the moment that it has started, and leaves no socket", async () => {
     using box = await bench();

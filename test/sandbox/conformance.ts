@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { expect, test } from "vitest";
 import { writeFiles } from "../support/scratch.js";
-import { bench, certificate, finish, listener, sleeper } from "./support.js";
+import { bench, bubblewrapsOf, certificate, finish, listener, sleeper, withOwnBubblewrap } from "./support.js";
 
 const PATIENCE = { timeout: 60_000, interval: 50 };
 
@@ -73,7 +73,7 @@ export function processContract(options) {
     const argv = ["/bin/sh", "-c", 'printf "%s|%s|%s" "$1" "$ODD" "$HOME"; env >&2', "sh", odd];
     const { out, err } = await box.run("", { argv, env: { ODD: odd } });
     expect(out).toBe(`${odd}|${odd}|${box.sandbox.pathOf("home", box.places.home)}`);
-    expect(err).not.toContain("sk-planted");
+    expect(err).not.toMatch(/sk-planted|JIDOKA_WORD/);
   });
 
   test("a variable's value is in no process's arguments", async () => {
@@ -98,21 +98,21 @@ export function processContract(options) {
   });
 
   test("no child outlives jidoka's SIGKILL", async () => {
-    using box = await bench(options);
+    using box = await bench(withOwnBubblewrap(options));
     const nap = sleeper();
     const owner = spawnOwner(box, { commands: [box.commandOf(`${nap.stubborn} wait`)] });
     await expect.poll(nap.running, PATIENCE).toBe(2);
     owner.kill("SIGKILL");
-    await expect.poll(nap.mentions, PATIENCE).toBe(0);
+    await expect.poll(() => nap.mentions() + bubblewrapsOf(box).length, PATIENCE).toBe(0);
   });
 
   test("nothing is left when jidoka is killed while sandboxes are being made", async () => {
-    using box = await bench(options);
+    using box = await bench(withOwnBubblewrap(options));
     const nap = sleeper();
     const commands = Array(3).fill(box.commandOf(nap.command));
     for (const dieAfterMs of options.killDelays ?? [0, 4, 10])
       await once(spawnOwner(box, { commands, dieAfterMs }), "exit");
-    await expect.poll(nap.mentions, PATIENCE).toBe(0);
+    await expect.poll(() => nap.mentions() + bubblewrapsOf(box).length, PATIENCE).toBe(0);
   });
 
   test("a service is ready before the command, shares its variables, and ends with it", async () => {

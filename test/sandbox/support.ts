@@ -1,12 +1,13 @@
 import { execFileSync } from "node:child_process";
 import { randomInt } from "node:crypto";
 import { once } from "node:events";
-import { mkdirSync, readFileSync } from "node:fs";
+import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { openSandbox } from "../../src/sandbox/open.js";
+import { findProgram } from "../../src/system/files.js";
 import { scratch, writeFiles } from "../support/scratch.js";
 
 export const onLinux = process.platform === "linux";
@@ -84,16 +85,37 @@ export function certificate() {
   return Object.fromEntries(["key", "cert"].map((name) => [name, readFileSync(join(folder.path, name), "utf8")]));
 }
 
+const processes = () =>
+  [...execFileSync("ps", ["-Aww", "-o", "pid=,args="], { encoding: "utf8" }).matchAll(/^ *(\d+) (.*?) *$/gm)].map(
+    ([, pid, args]) => ({ pid: Number(pid), args }),
+  );
+
+/** Has a bench start bubblewrap by a path of its own, since nothing else in its arguments tells whose it is. */
+export const withOwnBubblewrap = (options = {}) => ({
+  ...options,
+  before(user) {
+    options.before?.(user);
+    mkdirSync(join(user, "own"));
+    if (onLinux) symlinkSync(findProgram("bwrap", process.env), join(user, "own/bwrap"));
+  },
+  env(user) {
+    const env = options.env?.(user);
+    return { ...env, PATH: `${user}/own:${env?.PATH ?? process.env.PATH}` };
+  },
+});
+
+export const bubblewrapsOf = ({ user }) =>
+  processes().flatMap(({ pid, args }) => (args.startsWith(`${user}/own/bwrap`) ? pid : []));
+
 /** A `sleep` that can be told from every other process on the machine. */
 export function sleeper() {
   const command = `sleep 600.${randomInt(1e9)}`;
-  const lines = () => execFileSync("ps", ["-Aww", "-o", "args="], { encoding: "utf8" }).split("\n");
   return {
     command,
     /** One child that ignores SIGTERM, and one in a session of its own whose parent has gone. */
     stubborn: `(trap '' TERM HUP; exec ${command}) & (perl -MPOSIX -e 'setsid; exec @ARGV' ${command} &);`,
-    running: () => lines().filter((line) => line.trim() === command).length,
+    running: () => processes().filter(({ args }) => args === command).length,
     /** Also the processes that lead to it. */
-    mentions: () => lines().filter((line) => line.includes(command)).length,
+    mentions: () => processes().filter(({ args }) => args.includes(command)).length,
   };
 }
