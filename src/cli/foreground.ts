@@ -37,7 +37,7 @@ function askAtTerminal(session: Session, view: LiveView, run: RunRow): Ask {
 /** Takes a run that this process owns to its stop, showing it live. */
 export async function watch(session: Session, run: RunRow, equipment?: Equipment): Promise<Result> {
   using view = new LiveView(session.err);
-  const ask = process.stdin.isTTY && session.err.interactive ? askAtTerminal(session, view, run) : undefined;
+  const ask = session.err.interactive && process.stdin.isTTY ? askAtTerminal(session, view, run) : undefined;
   return await drive(await session.factory(), run, { signal: session.signal, onEvent: view.hear, ask, equipment });
 }
 
