@@ -1,7 +1,9 @@
 import { posix } from "node:path";
+import type { Config } from "../config/config.js";
 import { type Finding, finding } from "../core/findings.js";
 import { matcher } from "../core/globs.js";
 import { once } from "../core/once.js";
+import { Memo } from "../workspace/memo.js";
 import type { Change, Snapshot } from "../workspace/trees.js";
 import type { Invoked } from "./check-scripts.js";
 import { type Context, everythingInvoked, scriptsIn } from "./invoked.js";
@@ -35,17 +37,29 @@ async function bentShells({ repository, base }: Context, candidate: Snapshot, ch
   return findings;
 }
 
-/** Whether a whole file is protected. */
-export async function protectedFiles(context: Context, invoked?: Invoked): Promise<(path: string) => boolean> {
-  const files = new Set((invoked ?? (await everythingInvoked(context))).files);
-  const listed = matcher(context.config.protect);
-  return (path) => files.has(path) || always()(path) || listed(path);
+interface Protection {
+  invoked: Invoked;
+  /** Whether a whole file is protected. */
+  isProtected: (path: string) => boolean;
+}
+
+const protections = new WeakMap<Config, Memo<Protection>>();
+
+/** It follows from the config and the base alone, so it can be worked out while the builder is at work. */
+export function protectionOf(context: Context): Promise<Protection> {
+  const { config, base } = context;
+  const known = protections.get(config) ?? new Memo<Protection>(1);
+  protections.set(config, known);
+  return known.get(base.tree, async () => {
+    const invoked = await everythingInvoked(context);
+    const [files, fixed, listed] = [new Set(invoked.files), always(), matcher(config.protect)];
+    return { invoked, isProtected: (path) => files.has(path) || fixed(path) || listed(path) };
+  });
 }
 
 /** Edits to what judges the work. A finding's id covers the new content, so a waiver holds for that edit alone. */
 export async function protectedEdits(context: Context, candidate: Snapshot, changes: Change[]): Promise<Finding[]> {
-  const invoked = await everythingInvoked(context);
-  const isProtected = await protectedFiles(context, invoked);
+  const { invoked, isProtected } = await protectionOf(context);
   const findings = changes
     .filter(({ path }) => isProtected(path))
     .map(({ path, before, after }) => {

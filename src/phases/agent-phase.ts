@@ -9,6 +9,7 @@ import { faults, PhaseFailed } from "../core/report.js";
 import type { RoleSettings } from "../core/settings.js";
 import { clip } from "../core/text.js";
 import type { Gate } from "../gates/claims.js";
+import { protectionOf } from "../gates/protected.js";
 import { decisionsOn } from "../ledger/decisions.js";
 import type { Workspace } from "../workspace/workspace.js";
 import { applyGates } from "./agent-gates.js";
@@ -135,6 +136,8 @@ async function converse<E extends Envelope>(phase: AgentPhase, spec: AgentSpec<E
   };
   const standIn = execution.parts.standIns?.agent(phase, setting, spec);
   const conversation = standIn ?? new Conversation(phase, setting);
+  // By then the agent has been started. The guards meet any fault again.
+  if (writes && !standIn) setImmediate(() => void protectionOf(phase.gateContext).catch(() => {}));
 
   for (;;) {
     if (writes) workspace.guard(phase.ref);

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { type Finding, finding } from "../core/findings.js";
 import { matcher } from "../core/globs.js";
 import { clip } from "../core/text.js";
-import { protectedFiles } from "../gates/protected.js";
+import { protectionOf } from "../gates/protected.js";
 import { SIZE_LIMIT } from "../workspace/size-limit.js";
 import type { Snapshot } from "../workspace/trees.js";
 import type { Saved, Workspace } from "../workspace/workspace.js";
@@ -84,7 +84,7 @@ export async function applyFix(phase: Phase, workspace: Workspace, writes: strin
   const since = phase.effects.head;
   if (!phase.execution.parts.config.fix || !since) return;
   await runHousekeeping(phase, workspace, "fix");
-  const [mayWrite, isProtected] = [matcher(writes), await protectedFiles(phase.gateContext)];
+  const [mayWrite, { isProtected }] = [matcher(writes), await protectionOf(phase.gateContext)];
   const allowed = (path: string) => mayWrite(path) && !isProtected(path);
   // Under a ref of its own, so that a resume does not take these changes for the agent's.
   phase.affect({ head: (await workspace.save({ ref: `${phase.ref}-fix`, since, allowed })).snapshot });
