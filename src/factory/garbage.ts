@@ -5,6 +5,7 @@ import { UNFINISHED } from "../core/result.js";
 import { runFolder } from "../phases/execution.js";
 import { remove } from "../system/files.js";
 import { isHeld, removeLock, tryLock } from "../system/lock.js";
+import { machineTime } from "../system/machine-time.js";
 import { cacheOfSlot } from "../workspace/dependencies.js";
 import { Repository } from "../workspace/repository.js";
 import { holdsUnsavedWork } from "../workspace/slots.js";
@@ -31,11 +32,17 @@ const IN_USE = "a run is using it";
 const DOOMED = ".removed";
 
 const entriesOf = (folder: string) => (existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : []);
-const changedAt = (path: string) => lstatSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+const isFolder = (path: string) => lstatSync(path, { throwIfNoEntry: false })?.isDirectory();
+/** A file manager may leave a file of its own among them. */
+const foldersIn = (folder: string) => entriesOf(folder).filter(isFolder);
+const stampOn = (path: string) => lstatSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+
+/** By the ledger's clock, as a run's times are. Files are stamped by the machine's. */
+const changedAt = (path: string) => stampOn(path) + (Date.now() - machineTime());
 
 /** Removes the folders that hold no file. A run leaves about ten, and each takes a block of the disk. */
 function prune(folder: string): void {
-  if (!lstatSync(folder, { throwIfNoEntry: false })?.isDirectory()) return;
+  if (!isFolder(folder)) return;
   entriesOf(folder).forEach(prune);
   if (entriesOf(folder).length === 0) rmdirSync(folder);
 }
@@ -67,12 +74,12 @@ function slotItem(path: string, repository: Repository | undefined, stateFolder:
 }
 
 function cacheItem(path: string, slots: string): Item {
-  const inUse = () => entriesOf(slots).some((slot) => cacheOfSlot(slot) === path && isHeld(join(slot, "lock")));
-  const usedAt = changedAt(path);
+  const inUse = () => foldersIn(slots).some((slot) => cacheOfSlot(slot) === path && isHeld(join(slot, "lock")));
+  const [usedAt, stamp] = [changedAt(path), stampOn(path)];
   const discard = async () => {
     if (path.endsWith(DOOMED)) return (remove(path), true);
     using held = tryLock(`${path}.lock`);
-    if (!held || changedAt(path) !== usedAt || inUse()) return false;
+    if (!held || stampOn(path) !== stamp || inUse()) return false;
     // In one step, so that nobody ever finds half a cache.
     remove(path + DOOMED);
     renameSync(path, path + DOOMED);
@@ -117,12 +124,12 @@ export async function itemsOf(factory: Factory, endedBy: number): Promise<Item[]
     .filter((path) => basename(path).startsWith("base-"))
     .map(lockItem);
 
-  for (const folder of entriesOf(repositoryFolder(stateFolder, { localId: "" }))) {
+  for (const folder of foldersIn(repositoryFolder(stateFolder, { localId: "" }))) {
     const slots = join(folder, "slots");
-    const needsSaving = entriesOf(slots).some(holdsUnsavedWork);
+    const needsSaving = foldersIn(slots).some(holdsUnsavedWork);
     const repository = needsSaving ? await ownerOfPool(factory, basename(folder)) : undefined;
-    items.push(...entriesOf(slots).flatMap((slot) => slotItem(slot, repository, stateFolder)));
-    for (const path of entriesOf(join(folder, "dependencies")))
+    items.push(...foldersIn(slots).flatMap((slot) => slotItem(slot, repository, stateFolder)));
+    for (const path of foldersIn(join(folder, "dependencies")))
       items.push(basename(path).includes(".lock") ? lockItem(path) : cacheItem(path, slots));
   }
 
@@ -152,13 +159,13 @@ export async function itemsOf(factory: Factory, endedBy: number): Promise<Item[]
     add(
       "logs",
       phases,
-      entriesOf(phases)
+      foldersIn(phases)
         .flatMap(entriesOf)
         .filter((file) => /\.log$|\/prompt\.md$/.test(file)),
     );
   }
 
-  for (const path of entriesOf(join(stateFolder, "demos"))) {
+  for (const path of foldersIn(join(stateFolder, "demos"))) {
     const needed = unfinished.some(({ checkout }) => checkout === path) ? "its run can be resumed" : undefined;
     const usedAt = Math.max(changedAt(path), changedAt(join(path, ".git")));
     items.push({ kind: "demo", path, usedAt, needed, remove: async () => (remove(path), true) });

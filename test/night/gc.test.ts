@@ -1,8 +1,9 @@
 import { existsSync, readdirSync, readFileSync, renameSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { collectGarbage } from "../../src/factory/gc.js";
 import { until } from "../support/factory.js";
+import { writeFiles } from "../support/scratch.js";
 import { nightFactory } from "./support.js";
 
 const found = (factory, name) => readdirSync(factory.state, { recursive: true }).filter((path) => path.endsWith(name));
@@ -80,4 +81,25 @@ test("while a run is live, an old cache goes and the one that it uses stays", as
   expect(caches().map((cache) => readFileSync(join(cache, "tree/deps/library"), "utf8"))).toEqual(["new\n"]);
   child.kill("SIGKILL");
   await done;
+});
+
+test.each([30, -30])("a file's age is right when a shared database's clock is %i days off", async (days) => {
+  await using factory = nightFactory();
+  const [opened, machineNow] = [await factory.open(), Date.now];
+  writeFiles(factory.state, { "demos/fresh/file": "", "demos/old/file": "" });
+  utimesSync(join(factory.state, "demos/old"), 0, new Date(machineNow() - 15 * 86_400_000));
+  const skewed = vi.spyOn(Date, "now").mockImplementation(() => machineNow() + days * 86_400_000);
+  onTestFinished(() => skewed.mockRestore());
+  await collectGarbage(opened, {});
+  expect(readdirSync(join(factory.state, "demos"))).toEqual(["fresh"]);
+});
+
+test("a file that a file manager has left among the folders does not stop the clean-up", async () => {
+  await using factory = nightFactory({ user: { disk: { cap: "1kB" } } });
+  const [{ id }] = await factory.queue(1);
+  const folders = ["repositories", "repositories/a/slots", "repositories/a/dependencies", `runs/${id}/phases`, "demos"];
+  writeFiles(factory.state, Object.fromEntries(folders.map((folder) => [`${folder}/.DS_Store`, "view"])));
+  writeFiles(factory.state, { "repositories/a/slots/1/tree/file": "" });
+  const { removed } = await collectGarbage(await factory.open(), {});
+  expect(removed).toMatchObject([{ kind: "workspace" }]);
 });
