@@ -201,3 +201,18 @@ describe("bad input", () => {
     expect(alarms(reading)).toEqual(["Test adds was deleted"]);
   });
 });
+
+test.each([
+  ["a.test.js", (body) => check("adds", body), "expect(add(1, 2)).toBe(3);", (line) => `if (8 >> 4) ${line}`],
+  [
+    "test_a.py",
+    (body) => `def test_adds():\n    ${body}\n`,
+    "assert add(1, 2) == 3",
+    (line) => `if 1 < 2 < 0: ${line}`,
+  ],
+])(
+  "in %s, a condition that only looks like a true comparison is not taken for one",
+  async (path, file, line, hedge) => {
+    expect(kinds(await readEdit(path, file(line), file(hedge(line))))).toEqual(["weakened"]);
+  },
+);

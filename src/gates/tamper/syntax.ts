@@ -109,10 +109,10 @@ export function constant(condition: Syntax | undefined): boolean | undefined {
     const sides = [constant(first), constant(third)];
     return sides.includes(decisive) ? decisive : sides.includes(undefined) ? undefined : !decisive;
   }
-  if (!third || !isNumber(first) || !isNumber(third)) return undefined;
+  if (node.children.length !== 3 || !third || !isNumber(first) || !isNumber(third)) return undefined;
   const order = Math.sign(Number(numberValue(first)) - Number(numberValue(third)));
   if (second.text.startsWith("!=")) return order !== 0;
-  return /^[<=>]+$/.test(second.text) ? second.text.includes("<=>".charAt(order + 1)) : undefined;
+  return /^([<>]=?|===?)$/.test(second.text) ? second.text.includes("<=>".charAt(order + 1)) : undefined;
 }
 
 const DECISIVE = new Map(Object.entries({ "&&": false, and: false, "||": true, or: true }));
