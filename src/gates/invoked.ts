@@ -55,19 +55,20 @@ export async function everythingInvoked(context: Context): Promise<Invoked> {
   const { config, repository, base } = context;
   const argv = Object.values(config.providers).flatMap((provider) => provider.argv ?? []);
   const inRepository = (word: string) => posix.relative(repository.root, posix.resolve(repository.root, word));
-  const all: Invoked = { files: argv.map(inRepository), scripts: [] };
+  const seen = { files: new Set(argv.map(inRepository)), scripts: new Map<string, Invoked["scripts"][number]>() };
   const ofTask = config.checks.flatMap(({ run, ofTask }) => (ofTask ? judgesAmong(context, invokedBy(run)) : []));
   const pending = [...commandsOf(config), ...(await Promise.all(ofTask))];
   let packages: Awaited<ReturnType<typeof packagesOf>> | undefined;
   for (const { files, scripts } of pending) {
-    const unseen = files.filter((file) => !all.files.includes(file));
-    all.files.push(...unseen);
+    const unseen = files.filter((file) => !seen.files.has(file));
+    for (const file of unseen) seen.files.add(file);
     for (const [index, text] of (unseen.length > 0 ? await repository.texts(base, unseen) : []).entries()) {
       if (text) pending.push(await reachedThrough(context, unseen[index] ?? "", text));
     }
     for (const script of scripts) {
-      if (all.scripts.some(({ manifest, name }) => manifest === script.manifest && name === script.name)) continue;
-      all.scripts.push(script);
+      const key = `${script.manifest}\0${script.name}`;
+      if (seen.scripts.has(key)) continue;
+      seen.scripts.set(key, script);
       if (script.manifest === EVERY_MANIFEST) {
         const having = [...(packages ??= await packagesOf(context))].filter(([, entries]) =>
           Object.keys(entries).flatMap(withHooks).includes(script.name),
@@ -75,11 +76,10 @@ export async function everythingInvoked(context: Context): Promise<Invoked> {
         pending.push({ files: [], scripts: having.map(([manifest]) => ({ ...script, manifest })) });
         continue;
       }
-      const command = (packages?.get(script.manifest) ?? (await scriptsIn(context, base, script.manifest)))[
-        script.name
-      ];
+      const entries = packages?.get(script.manifest) ?? (await scriptsIn(context, base, script.manifest));
+      const command = entries[script.name];
       if (typeof command === "string") pending.push(invokedBy(command, posix.dirname(script.manifest)));
     }
   }
-  return all;
+  return { files: [...seen.files], scripts: [...seen.scripts.values()] };
 }

@@ -66,7 +66,8 @@ export async function addedSecrets(context: Context, changes: Change[]) {
   const kept = changes.filter(({ after }) => after);
   const copied = await copiedAmong(context, listed, kept);
   const copiesIn = copyFinder(repository.copies, listed);
-  const others = kept.filter((change) => !copied.includes(change));
+  const named = new Set(copied);
+  const others = kept.filter((change) => !named.has(change));
   const { files, tooLarge } = await readChanges(repository.git, others, LARGEST_FILE);
 
   const suspects: (Hit & { path: string; line: number })[] = [];

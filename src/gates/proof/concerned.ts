@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { groupBy } from "../../core/groups.js";
 import type { Git } from "../../workspace/git.js";
+import { ancestorsOf } from "../../workspace/raw-path.js";
 import { type Change, readChanges } from "../../workspace/trees.js";
 import type { TestResult } from "../reports/report.js";
 import { canSelect } from "../reports/selection.js";
@@ -28,11 +29,13 @@ async function mentionsIn(git: Git, tree: string, paths: string[]): Promise<Map<
   return groupBy(pairs, ([file = "", word = ""]) => (isTestSupport(file) || file.endsWith(".rs") ? [word] : []));
 }
 
-/** The tests in the nearest folder above a file that has any. A report that names no files gives all. */
-function testsAround(path: string, tests: TestResult[]): TestResult[] {
-  const folder = posix.dirname(path);
-  const near = folder === "." ? tests : tests.filter(({ file }) => `${file}/`.startsWith(`${folder}/`));
-  return near.length > 0 || folder === "." ? near : testsAround(folder, tests);
+/** The tests in the nearest folder above each file that has any. A report that names no files gives all. */
+function testsAround(paths: string[], tests: TestResult[]): TestResult[] {
+  if (paths.length === 0) return [];
+  // Go and Cargo name a folder in a file's place.
+  const below = groupBy(tests, ({ file }) => (file ? ancestorsOf(`${file}/`) : []));
+  const nearest = (path: string) => [...ancestorsOf(path)].map((folder) => below.get(folder)).find(Boolean) ?? tests;
+  return [...new Set(paths.map(nearest))].flat();
 }
 
 const filesOf = (tests: TestChange[]) => new Set(tests.flatMap(({ before, after }) => [before?.path, after?.path]));
@@ -63,7 +66,7 @@ export async function concernedTests({ git, trees, changes, tests }: Sides, ran:
   const [old, now] = await Promise.all([mentionsIn(git, trees.before, edited), mentionsIn(git, trees.after, created)]);
   // New code that nothing names is loaded by the runner itself, as conftest.py and TestMain are.
   const selfLoading = created.filter((path) => !now.has(wordFor(path)) || path.includes("__mocks__/"));
-  const everyUser = new Map<string, string>();
+  const everyUser: string[] = [];
   for (const path of [...edited, ...selfLoading]) {
     const snapshotOf = path
       .replace("__snapshots__/", "")
@@ -72,9 +75,9 @@ export async function concernedTests({ git, trees, changes, tests }: Sides, ran:
     const users = byUnit.has(snapshotOf) ? [snapshotOf] : (old.get(wordFor(path)) ?? []).map(([file = ""]) => file);
     const units = users.filter((file) => file !== path).map((file) => byUnit.get(unitOfFile(file)));
     units.forEach((each) => add(each));
-    if (units.length === 0 || units.includes(undefined)) everyUser.set(posix.dirname(path), path);
+    if (units.length === 0 || units.includes(undefined)) everyUser.push(path);
   }
-  for (const path of everyUser.values()) add(testsAround(path, ran));
+  add(testsAround(everyUser, ran));
   return [...concerned];
 }
 

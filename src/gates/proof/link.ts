@@ -47,19 +47,27 @@ function possiblePaths(test: TestResult): string[][] {
 
 export const keyOfRef = (ref: TestRef): string => [unitOfFile(ref.path), ...declaredPath(ref)].join("\0");
 
-/** Whether a title such as `adds ${a} and %d` could have given this one. */
-function fitsTemplate(template: string, title: string): boolean {
+/** The fixed parts of a title such as `adds ${a} and %d`. */
+const piecesOf = (template: string): string[] => template.split(/\$\{[^}]*\}|%[a-z#$]|\$[\w.]+/i);
+
+function holdsInOrder(title: string, pieces: string[]): boolean {
   let at = 0;
-  return template.split(/\$\{[^}]*\}|%[a-z#$]|\$[\w.]+/i).every((piece) => (at = title.indexOf(piece, at)) >= 0);
+  return pieces.every((piece) => (at = title.indexOf(piece, at)) >= 0);
 }
 
 /** Returns a function that finds the changes whose declaration, on that side, gave a result. */
 export function ownersAmong(changes: TestChange[], side: "before" | "after"): (test: TestResult) => TestChange[] {
-  const byKey = groupBy(changes, ({ [side]: ref }) => (ref ? [keyOfRef(ref)] : []));
-  const byUnit = groupBy(changes, ({ [side]: ref }) => (ref ? [unitOfFile(ref.path)] : []));
+  const by = (keyOf: (ref: TestRef) => string) => groupBy(changes, ({ [side]: ref }) => (ref ? [keyOf(ref)] : []));
+  const [byKey, byName] = [by(keyOfRef), by(({ path, name }) => `${unitOfFile(path)}\0${name}`)];
+  const templates = new Map(
+    [...by(({ path }) => unitOfFile(path))].map(([unit, all]) => [
+      unit,
+      all.flatMap((change) => (change[side]?.dynamic ? { change, pieces: piecesOf(change[side].name) } : [])),
+    ]),
+  );
   return (test) => {
     const unit = unitOf(test);
-    const inUnit = byUnit.get(unit);
+    const inUnit = templates.get(unit);
     if (!inUnit) return [];
     for (const path of possiblePaths(test)) {
       const owners = byKey.get([unit, ...path].join("\0"));
@@ -68,7 +76,9 @@ export function ownersAmong(changes: TestChange[], side: "before" | "after"): (t
     // Go's and Cargo's units hold files that did not change. Elsewhere a title was computed, or a class inherited it.
     if (test.runner === "go" || test.runner === "cargo") return [];
     const title = test.path.at(-1) ?? "";
-    const named = inUnit.filter(({ [side]: ref }) => ref?.name === title || ref?.name === stemOf(title));
-    return named.length > 0 ? named : inUnit.filter(({ [side]: ref }) => ref?.dynamic && fitsTemplate(ref.name, title));
+    const named = [...new Set([title, stemOf(title)])].flatMap((name) => byName.get(`${unit}\0${name}`) ?? []);
+    return named.length > 0
+      ? named
+      : inUnit.filter(({ pieces }) => holdsInOrder(title, pieces)).map(({ change }) => change);
   };
 }

@@ -91,7 +91,7 @@ async function crossOld(trial: Trial, proved: Proved, { lost }: Comparison): Pro
     const unforeseen = surplus(failedTests(crossed), testsOf(proved.base)).filter(isOpen);
     const { failures, unrun } = sortOldTests([...wanted, ...unforeseen], crossed, reading);
     const weakenedHelpers = failures.length > 0 ? await helpersThatCheckLess(sides) : [];
-    proved.findings.push(...oldTestFindings(check.name, failures, { reading, lost, weakenedHelpers }));
+    proved.findings = proved.findings.concat(oldTestFindings(check.name, failures, { reading, lost, weakenedHelpers }));
     if (unrun.length > 0)
       proved.missing.push(`${plural(unrun.length, "test")} of the base could not be run on the new code`);
   }

@@ -1,3 +1,4 @@
+import { groupBy } from "../../core/groups.js";
 import type { Test } from "./inventory.js";
 import { remembered } from "./remembered.js";
 import { isFunction, isNumber, isString, spelling, stringValue, walk, type Syntax } from "./syntax.js";
@@ -75,20 +76,40 @@ function localNames(body: Syntax | undefined): string[] {
   return names;
 }
 
+const featuresOfCases = remembered((cases: Syntax[]) => union(cases.map(featuresIn)));
+
+const featuresOf = ({ code, cases }: Test): Set<string>[] => [
+  ...code.map(featuresIn),
+  ...(cases ? [featuresOfCases(cases)] : []),
+];
+
 /** What the test itself and its cases are about. */
 export const ownFeatures = remembered((test: Test): Set<string> => {
-  const features = union([...test.code, ...(test.cases ?? [])].map(featuresIn));
+  const features = union(featuresOf(test));
   for (const name of localNames(test.body)) features.delete(name);
   return features;
 });
 
+/** How many of the tests have each feature as their own. A table that many share is gone through once. */
+export function countUsers(tests: Test[]): Map<string, number> {
+  const counts = new Map<string, number>();
+  const add = (feature: string, amount: number) => counts.set(feature, (counts.get(feature) ?? 0) + amount);
+  for (const [cases, users] of groupBy(tests, (test) => [test.cases])) {
+    const shared = cases ? featuresOfCases(cases) : new Set<string>();
+    for (const feature of shared) add(feature, users.length);
+    for (const { code, body } of users) {
+      const locals = new Set(localNames(body));
+      for (const name of locals) if (shared.has(name)) add(name, -1);
+      for (const feature of union(code.map(featuresIn)))
+        if (!shared.has(feature) && !locals.has(feature)) add(feature, 1);
+    }
+  }
+  return counts;
+}
+
 /** Its own features, with those of its cases and its helpers. */
 export const allFeatures = (test: Test): Set<string> =>
-  union([
-    ...test.code.map(featuresIn),
-    ...(test.cases ?? []).map(featuresIn),
-    ...test.uses.map((node) => first(featuresIn(node), MAX_BORROWED)),
-  ]);
+  union([...featuresOf(test), ...test.uses.map((node) => first(featuresIn(node), MAX_BORROWED))]);
 
 /** The words of a name in any convention: `testAddsTwo`, `test_adds_two` and "adds two" have the same. */
 export const wordsOf = (name: string): string[] =>

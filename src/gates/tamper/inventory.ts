@@ -8,7 +8,7 @@ import { rustTests } from "./languages/rust.js";
 import { remembered } from "./remembered.js";
 import { profileOf, type Profile, type Surroundings } from "./profile.js";
 import { field, isFunction, nameOf, spelling, walk, type Syntax } from "./syntax.js";
-import { bindingAt, isSwitchedOff, rowsOf } from "./tables.js";
+import { bindingAt, isSwitchedOff, rowsOf, withRows } from "./tables.js";
 import { isTestSupport, type Language } from "./test-files.js";
 
 export interface SourceFile {
@@ -91,8 +91,7 @@ export function inventory(files: SourceFile[]): Test[] {
     return declared.map((test): Test => {
       const profile = profileOf(test.body, around);
       const tables = [...test.tables.map(rowsIn), profile.rows, test.rows.length > 0 ? test.rows : undefined];
-      const seen = tables.filter((rows) => rows !== undefined);
-      const rows = seen.length > 1 ? seen.flat() : seen[0];
+      const rows = tables.reduce(withRows);
       const cases = rows && casesIn(rows);
       const body = isFunction(test.body) ? field(test.body, "body") : test.body;
       const code = [...(body ? [body] : []), ...test.tables, ...test.rows];

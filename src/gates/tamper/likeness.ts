@@ -1,5 +1,5 @@
 import { groupBy } from "../../core/groups.js";
-import { allFeatures, isValue, ownFeatures, wordsOf } from "./features.js";
+import { allFeatures, countUsers, isValue, ownFeatures, wordsOf } from "./features.js";
 import type { Test } from "./inventory.js";
 
 /** How alike an old and a new test are. Each number is a share, from 0 to 1. */
@@ -70,15 +70,15 @@ export function candidateLinks(
   isParent: (old: Test, next: Test) => boolean,
 ): Link[] {
   const lostPaths = new Set(lost.map((test) => test.path));
-  const siblings = before.filter((test) => lostPaths.has(test.path));
-  const users = groupBy(siblings, (test) => [...ownFeatures(test)].map((feature) => `${test.path} ${feature}`));
+  const siblings = groupBy(before, ({ path }) => (lostPaths.has(path) ? [path] : []));
+  const users = new Map([...siblings].map(([path, tests]) => [path, countUsers(tests)]));
   const index = groupBy(targets.map(factsOf), (facts) => keysOf(facts, facts.all));
   const had = new Map([...earlier].map(([next, old]) => [next, allFeatures(old)]));
 
   const links = lost.map(factsOf).flatMap((old) => {
     const { path, language } = old.test;
     // What every test of the file has tells little; what only this one has tells most.
-    const weights = new Map([...old.own].map((each) => [each, (users.get(`${path} ${each}`)?.length ?? 1) ** -0.5]));
+    const weights = new Map([...old.own].map((each) => [each, (users.get(path)?.get(each) ?? 1) ** -0.5]));
     const rarestFirst = keysOf(old, old.own)
       .map((key) => index.get(key) ?? [])
       .sort((a, b) => a.length - b.length);

@@ -4,7 +4,7 @@ import { iterated, leaves, reached, unusedFunctions } from "./flow.js";
 import { markIf, type Mark } from "./languages/declared.js";
 import { escapes, isExcused, skipAt, swallowsFailures, usesStandIn } from "./escapes.js";
 import { contains, isBlock, isFunction, type Syntax } from "./syntax.js";
-import { bindingAt, rowsOf, type Lookup } from "./tables.js";
+import { bindingAt, rowsOf, withRows, type Lookup } from "./tables.js";
 import type { Language } from "./test-files.js";
 
 /** What a test or a helper does, with the helpers that it calls counted in. */
@@ -44,6 +44,8 @@ interface Place {
 }
 
 const MAX_MARKS = 20;
+/** Each further table of one test copies the rows of all before it. */
+const MAX_TABLES = 50;
 
 export function profileOf(body: Syntax | undefined, around: Surroundings): Profile {
   const profile: Profile = {
@@ -63,6 +65,7 @@ export function profileOf(body: Syntax | undefined, around: Surroundings): Profi
   const asserts = (node: Syntax) => assertionAt(node, around.language) !== undefined;
   // A return matters only once something turns out to come after it.
   let returns: Mark[] = [];
+  let tables = 0;
 
   const mark = (marks: Mark[]) => profile.marks.push(...marks.slice(0, MAX_MARKS - profile.marks.length));
 
@@ -101,7 +104,7 @@ export function profileOf(body: Syntax | undefined, around: Surroundings): Profi
     }
     const rows = rowsOf(iterated(node), lookup);
     if (rows && contains(node, (each) => asserts(each) || isCall(each))) {
-      profile.rows = (profile.rows ?? []).concat(rows);
+      if (tables++ < MAX_TABLES) profile.rows = withRows(profile.rows, rows);
       if (rows.length === 0 && iterated(node)?.type !== "identifier") return;
     }
     if (!place.inSubtest) mark(skipAt(node, place.runs));
