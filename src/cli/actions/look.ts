@@ -41,6 +41,8 @@ function phaseLines({ out }: Session, { phases }: Details): string[] {
 export async function show(session: Session, [id]: [string]): Promise<undefined> {
   const factory = await session.factory();
   const details = await detailsOf(factory, await findRun(factory.ledger, id));
+  // The branch that is about to be named may have been made on another machine.
+  if (factory.fleet && details.branch) await session.repository().catch(() => {});
   const folder = await readableFolder(factory, details.run, "artifacts");
   const artifacts = existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : [];
   const evidence = details.findings.slice(0, 5).filter((each) => each.evidence?.trim());
