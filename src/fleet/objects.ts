@@ -9,12 +9,12 @@ import { readText } from "../system/files.js";
 import type { Repository } from "../workspace/repository.js";
 import type { Snapshot } from "../workspace/trees.js";
 import type { Fleet } from "./fleet.js";
+import { obtainLargeFiles, PART_BYTES, storeLargeFiles } from "./large-files.js";
 import { originOf, remoteOf } from "./origins.js";
 
 // Git objects travel through the database as packs. They are named by their content, so any process may add them.
 
 const PACK_LIMIT = 512 << 20;
-const PART_BYTES = 4 << 20;
 const HEADER_BYTES = 12;
 const DEFAULT_BRANCHES = ["HEAD", "main", "master"].map((name) => `refs/remotes/origin/${name}`);
 
@@ -47,6 +47,8 @@ async function storePack({ ledger }: Store, repository: Repository, object: stri
       next: "Push the default branch to an origin that the runners can fetch from.",
     });
   }
+  // A whole history's content is not worth carrying: whoever stores that still has it.
+  if (needs.length > 0) await storeLargeFiles({ ledger }, repository, object, input);
   // Without its header and checksum, so that many can be joined into one.
   const body = pack.subarray(HEADER_BYTES, -object.length / 2);
   const key = { repository: repository.id, object };
@@ -194,5 +196,7 @@ export async function obtain(store: Store, repository: Repository, objects: stri
     for (const object of missing) if (!packs.has(object)) await fetchFromRemote(store, repository, object);
     wanted = [...new Set(rows.flatMap(({ needs }) => JSON.parse(needs) as string[]))].filter((each) => !seen.has(each));
   }
-  if ([...packs.values()].some(Boolean)) await unpack(store, repository, packs);
+  if (![...packs.values()].some(Boolean)) return;
+  await obtainLargeFiles(store, repository, [...packs.keys()]);
+  await unpack(store, repository, packs);
 }

@@ -56,8 +56,8 @@ export class Remote {
 
   /** What git's pre-push hook would do, which never runs here: without it the remote gets pointers to nothing. */
   async uploadLargeFiles(commit: string): Promise<void> {
-    const { commonDir, settings } = this.repository;
-    const store = join(commonDir, "lfs/objects");
+    const { lfsStore, settings } = this.repository;
+    const store = join(lfsStore, "objects");
     const inUse = settings.has("filter.lfs.clean") && existsSync(store) && readdirSync(store).length > 0;
     if (inUse) await this.#git(["lfs", "push"], commit);
   }

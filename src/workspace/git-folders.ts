@@ -64,7 +64,7 @@ export function privateGit(repository: Repository, gitDir: string, workTree: str
     .map(([key, value]) => [key, inUsersCheckout(repository, key, value)]);
   // LFS content comes from the user's own store alone: an agent's .lfsconfig must not send requests anywhere.
   const lfs = {
-    "lfs.storage": resolve(repository.commonDir, repository.settings.get("lfs.storage") ?? "lfs"),
+    "lfs.storage": repository.lfsStore,
     "lfs.url": `file://${repository.commonDir}`,
     "lfs.skipdownloaderrors": "true",
   };

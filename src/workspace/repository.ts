@@ -1,5 +1,5 @@
 import { existsSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { OWN_FOLDERS } from "../config/folders.js";
 import { JidokaError } from "../core/errors.js";
 import { digest } from "../core/hash.js";
@@ -91,6 +91,11 @@ export class Repository {
   /** The checkout that a run made here is recorded under. */
   get checkout(): string {
     return this.standIn?.checkout ?? this.root;
+  }
+
+  /** The folder where Git LFS keeps content. */
+  get lfsStore(): string {
+    return resolve(this.commonDir, this.settings.get("lfs.storage") ?? "lfs");
   }
 
   isOn(setting: string): boolean {

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { chmodSync, rmSync } from "node:fs";
+import { chmodSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { deliveringFleet, elsewhere } from "../fleet/support.js";
@@ -43,6 +43,21 @@ echo "plugin says $(cat "$2/word") and $(cat "$(dirname "$0")/beside")" >&2; exi
   fleet.commit({ ".jidoka/config.yaml": fleet.configText(config) });
   const result = await elsewhere(fleet, "runner", "resume", (await fleet.detach()).run);
   expect(JSON.stringify(result.findings)).toContain("plugin says hello and there");
+});
+
+test("Git LFS content that a runner's agent makes reaches the checkout", async () => {
+  const builder = "echo fixed > value.txt; seq 1500000 > numbers.bin; built";
+  await using fleet = testFleet({ agents: { builder } });
+  fleet.commit({ ".gitattributes": "*.bin filter=lfs -text\n" });
+  const filter = '[filter "lfs"]\nclean = git-lfs clean -- %f\nsmudge = git-lfs smudge -- %f\nrequired = true\n';
+  writeFiles(fleet.root, { "machines/runner/.gitconfig": `[user]\nname = A\nemail = a@example.test\n${filter}` });
+  fleet.git("lfs", "install", "--local");
+  const { branch, run } = await resumedElsewhere(fleet);
+  await fleet.jidoka("show", run);
+  expect(fleet.git("show", `${branch}:numbers.bin`)).toContain("oid sha256:");
+  fleet.git("checkout", "-q", branch);
+  const numbers = readFileSync(join(fleet.repo, "numbers.bin"), "utf8").split("\n");
+  expect(numbers.findIndex((line, index) => line !== `${index + 1}`)).toBe(1_500_000);
 });
 
 test("copy files come from the runner's owner, and never through the database", async () => {
