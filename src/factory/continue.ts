@@ -31,6 +31,20 @@ export async function takeOver({ ledger }: Factory, run: RunRow): Promise<RunRow
   throw busy(await getRun(ledger, run.id));
 }
 
+/** The run that holds what a merge joins. A revision has started from later files, with a workflow that builds. */
+async function runOfMerge(
+  { ledger }: Factory,
+  { work }: RunRow,
+  base: string | undefined,
+): Promise<RunRow | undefined> {
+  if (base !== undefined) {
+    const message = "A merge is tried again from the same commits, so it takes no --base.";
+    throw new JidokaError("bad_usage", { message, next: "Leave that out, or land or gather the changes again." });
+  }
+  const runs = await ledger.selectFrom("runs").selectAll().where("work", "=", work).orderBy("seq").execute();
+  return runs.findLast((each) => optionsOf(each).revision === undefined);
+}
+
 /** What it takes to run a work again from the start, with the checkout's config and commit as they are now. */
 export async function planRetry(
   factory: Factory,
@@ -38,21 +52,24 @@ export async function planRetry(
   { base, queued }: { base?: string; queued?: boolean },
 ): Promise<{ plan: Plan; order: Order }> {
   if (hasLiveOwner(run)) throw busy(run);
-  const { allow, rehearse, judgeOnly, thread, commands, protect, adapters, start } = optionsOf(run);
+  const work = await getWork(factory.ledger, run.work);
+  const source = JSON.parse(work.source) as Source;
+  const merge = source.kind === "merge" ? await runOfMerge(factory, run, base) : undefined;
+  const { allow, rehearse, judgeOnly, thread, commands, protect, adapters, baseRef } = optionsOf(merge ?? run);
   if (judgeOnly)
     throw new JidokaError("not_a_work", {
       message: `Run ${run.id} only checked a commit.`,
       next: "Run jidoka check again.",
     });
-  const repository = await repositoryOf(factory, run);
+  const repository = await repositoryOf(factory, merge ?? run);
   const again =
     factory.fleet &&
     repository.standIn &&
-    (await (await import("./fleet/again.js")).retryIn(factory, factory.fleet, repository, run, base));
-  const work = await getWork(factory.ledger, run.work);
-  const merge = run.workflow === "combine" || run.workflow === "resolve";
+    (await (
+      await import("./fleet/again.js")
+    ).retryIn(factory, factory.fleet, repository, merge ?? run, merge?.base ?? base));
   // A backlog's workflow needs no check of the repository's, or is not one that can be named.
-  const workflow = commands ? (await definitionOf(factory, run)).workflow : (again?.stored ?? run.workflow);
+  const workflow = commands ? (await definitionOf(factory, merge ?? run)).workflow : (again?.stored ?? run.workflow);
   const options = {
     allow,
     rehearse,
@@ -60,9 +77,8 @@ export async function planRetry(
     commands,
     protect,
     adapters,
-    // A merge is tried again from the same commits.
-    start: merge ? start : undefined,
-    ...(again?.options ?? { base: await repository.resolve(base ?? optionsOf(run).baseRef ?? run.base) }),
+    start: merge && optionsOf(merge).start,
+    ...(again?.options ?? { base: await repository.resolve(merge?.base ?? base ?? baseRef ?? run.base) }),
     actor: await identityIn(factory, repository),
   };
   const order = {
@@ -74,8 +90,8 @@ export async function planRetry(
       head: UNFINISHED.includes(run.status) ? await latestCommit(factory, run) : run.head,
     },
     title: work.title,
-    source: JSON.parse(work.source) as Source,
-    options: { ...options, baseRef: base ?? optionsOf(run).baseRef },
+    source,
+    options: { ...options, baseRef: base ?? baseRef },
   };
   return {
     plan: await plan(factory, repository, { workflow, rehearse, queued, loaded: again?.loaded }),

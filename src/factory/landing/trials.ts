@@ -13,7 +13,7 @@ import type { Repository } from "../../workspace/repository.js";
 import type { Snapshot } from "../../workspace/trees.js";
 import type { Crew } from "../backlog/crew.js";
 import { cancel } from "../continue.js";
-import { optionsOf } from "../execute.js";
+import { definitionOf, optionsOf } from "../execute.js";
 import type { Factory } from "../factory.js";
 import { GATES_ON_TARGET } from "../judging-workflows.js";
 import { resultOf } from "../results.js";
@@ -123,7 +123,9 @@ export class Trials {
     const holds = ({ status, updated_at, cancelled_by }: RunRow) =>
       status === "accepted" || UNFINISHED.includes(status) || (updated_at >= batch.queuedAt && cancelled_by !== CODE);
     // A person's revision is a change of its own, and lands when they name it.
-    const resumed = earlier && !optionsOf(earlier).revision && holds(earlier);
+    const standing = earlier && !optionsOf(earlier).revision && holds(earlier);
+    // A person's retry is judged by their checkout's config, which need not be the branch's.
+    const resumed = standing && digest((await definitionOf(factory, earlier)).config) === digest(planned.config);
     const run = resumed ? earlier : await this.#submit(batch, planned, key);
     if (factory.fleet && resumed)
       await (await import("../fleet/repositories.js")).bringRun(factory.fleet, this.repository, run);
