@@ -18,11 +18,17 @@ async function frontOfLine(ledger: Ledger, depth: number | undefined, by: number
     .select([...ENTRY, "seq"])
     .where((row) => row.or([row("wake_at", "is", null), row("wake_at", "<=", by)]));
   if (depth === undefined) return due.execute();
-  const fronts = [];
-  for (const { served, repository } of await queuedRuns(ledger).select(["served", "repository"]).distinct().execute()) {
-    const own = due.where("served", "=", served).where("repository", "=", repository);
-    // One that was not handed to the queue may not be adopted, and so cannot stand for those behind it.
-    fronts.push(await (served === 1 ? own.orderBy("seq").limit(depth) : own).execute());
+  // One that was not handed to the queue may not be adopted, and so cannot stand for those behind it.
+  const fronts = [await due.where("served", "=", 0).execute()];
+  // From one repository to the next in the index, since `distinct` would pass every queued run.
+  const next = queuedRuns(ledger).select("repository").where("served", "=", 1).orderBy("repository").limit(1);
+  for (
+    let at = await next.executeTakeFirst();
+    at;
+    at = await next.where("repository", ">", at.repository).executeTakeFirst()
+  ) {
+    const own = due.where("served", "=", 1).where("repository", "=", at.repository);
+    fronts.push(await own.orderBy("seq").limit(depth).execute());
   }
   return fronts.flat();
 }
