@@ -38,6 +38,7 @@ export function seedRuns(stateFolder, run, count, { changes = {}, events = 0 } =
   copy("phases", { run: id, started_at: time, ended_at: `${time} + 1000` }, own);
   copy("calls", { id: "t.id || n", run: id, work, repository, usd: "0.1", started_at: time }, own);
   copy("events", { id: "null", run: id, time }, own);
-  ledger.exec("commit");
+  // libsql lets go of the file only when it is collected. Folding a write-ahead log in then would look like a use of the home.
+  ledger.exec("commit; pragma journal_mode = delete");
   ledger.close();
 }

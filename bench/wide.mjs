@@ -51,7 +51,7 @@ async function runPart(name) {
   if (needs && !existsSync(needs)) return console.log(`\n${name}: not timed, for lack of ${needs}`);
   const sizes = flags.sizes?.split(",").map(Number) ?? usual;
   const sites = [];
-  const tidy = () => Promise.all(sites.splice(0).map((site) => site.remove()));
+  const tidy = () => Promise.all([...Site.all].map((site) => site.remove()));
   for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => tidy().then(() => process.exit(1)));
   try {
     for (const size of sizes) sites.push(await open(size));

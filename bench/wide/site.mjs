@@ -65,6 +65,8 @@ export function cpuOf(pid) {
 }
 
 export class Site {
+  /** Those that have not been removed, even if they never got ready. */
+  static all = new Set();
   root = mkdtempSync(join(tmpdir(), "jidoka-wide-"));
   repo = join(this.root, "repo");
   state = join(this.root, "state");
@@ -80,11 +82,12 @@ export class Site {
 
   /** `from` is a repository to clone, and `edit` is shell text for the builder. */
   constructor({ from, files = {}, config = {}, edit = ":" }) {
+    Site.all.add(this);
     writeFiles(this.root, {
       "home/.gitconfig": "[user]\nname = Bench\nemail = bench@example.invalid\n[gc]\nauto = 0\n",
       "agent/agent.sh": agentScript(edit),
-      // No clean-up starts by itself while something is being timed.
-      "state/next-sweep": String(Number.MAX_SAFE_INTEGER),
+      // No clean-up starts by itself while something is being timed. A much later time would not be believed.
+      "state/next-sweep": String(Date.now() + 5 * 3_600_000),
     });
     mkdirSync(this.repo);
     this.git(...(from ? ["clone", "-q", from, "."] : ["init", "-q", "-b", "main"]));
@@ -197,6 +200,7 @@ export class Site {
   }
 
   async remove() {
+    Site.all.delete(this);
     for (const release of this.#deferred.splice(0)) await release();
     rmSync(this.root, { recursive: true, force: true, maxRetries: 5 });
   }
