@@ -86,6 +86,26 @@ test.for([
   },
 );
 
+test.for([
+  ["50%ab", "50\xab"],
+  ["100%", "100%"],
+  ["p%40ss%C3%A9", "p@ss\xc3\xa9"],
+])("the password %s in an address is sent as the bytes that it stands for", async ([written, bytes]) => {
+  const { reachable } = await kitOf({}, { PIP_INDEX_URL: `https://me:${written}@corp.test/r/simple` });
+  expect(reachable).toContain(`https://corp.test/r/ Basic ${btoa(`me:${bytes}`)}`);
+});
+
+test("a password with a slash that is not escaped stays outside too, and a scope is not taken for one", async () => {
+  const address = "https://me:planted/planted@corp.test/r";
+  const { inside } = await kitOf(
+    { ".npmrc": `registry=${address}\n@a:registry=https://corp.test:8443/@a/` },
+    { PIP_INDEX_URL: address, GOPROXY: `https://first.test,${address}` },
+  );
+  expect(inside).not.toContain("planted");
+  expect(inside).toContain("https://first.test,https://corp.test/r");
+  expect(inside).toContain("https://corp.test:8443/@a/");
+});
+
 test("with no settings the public registries are reachable", async () => {
   const hosts = [
     "registry.npmjs.org",

@@ -77,6 +77,7 @@ test.for([
   ["notcorp.lan", { no_proxy: "corp.lan" }, "proxy.lan:3128"],
   ["a.com", { no_proxy: "a.com:80" }, "proxy.lan:3128"],
   ["a.com", { no_proxy: "*" }, undefined],
+  ["a.com", { HTTPS_PROXY: "", ALL_PROXY: "all.lan:1" }, "all.lan:1"],
 ])("%s with %j goes by way of %s", ([host, env, proxy]) => {
   expect(upstreamProxyFor({ host, port: 443 }, true, { HTTPS_PROXY: "proxy.lan:3128", ...env })?.host).toBe(proxy);
 });

@@ -61,7 +61,7 @@ export function grantOf(grants: Grant[], target: Target): "named" | "wildcard" |
 /** The upstream proxy that the usual variables choose for a target. */
 export function upstreamProxyFor(target: Target, secure: boolean, env: NodeJS.ProcessEnv): URL | undefined {
   const variable = (name: string) => env[name] || env[name.toUpperCase()];
-  const proxy = variable(secure ? "https_proxy" : "http_proxy") ?? variable("all_proxy");
+  const proxy = variable(secure ? "https_proxy" : "http_proxy") || variable("all_proxy");
   if (!proxy || isLocal(target.host)) return undefined;
   const exempt = (variable("no_proxy") ?? "").split(/[\s,]+/).some((entry) => {
     const { host, port = target.port } = parseAuthority(entry.replace(/^\*?\./, "")) ?? {};
@@ -73,10 +73,13 @@ export function upstreamProxyFor(target: Target, secure: boolean, env: NodeJS.Pr
   throw new Error("the upstream proxy in the environment is not an http or https address");
 }
 
+/** A part of a URL with a character for each byte. A stray `%` stays, and the bytes need not be UTF-8. */
+export const percentDecoded = (text: string): string =>
+  text.replace(/%([\da-f]{2})/gi, (_, hex: string) => String.fromCharCode(Number.parseInt(hex, 16)));
+
 /** The Basic authorization that a URL's user and password stand for. */
 export function authorizationIn({ username, password }: URL): string | undefined {
-  const decoded = (text: string) => decodeURIComponent(text.replace(/%(?![\da-f]{2})/gi, "%25"));
-  return username || password ? basic(decoded(username), decoded(password)) : undefined;
+  return username || password ? `Basic ${btoa(percentDecoded(`${username}:${password}`))}` : undefined;
 }
 
 export const basic = (user: string, password: string): string =>

@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from "node:http";
-import { authorizationIn } from "../network/hosts.js";
+import { authorizationIn, percentDecoded } from "../network/hosts.js";
 
 /** An address that packages may be downloaded from. */
 export interface Registry {
@@ -40,15 +40,16 @@ export function withPublic(configured: Registry[], main: string | undefined, pub
   return replaced ? configured : [...configured, ...defaults];
 }
 
-export const withoutCredentials = (text: string): string => text.replace(/(?<=:\/\/)[^/\s]*@/g, "");
+/** A password may hold a slash that should have been escaped. Digits before a slash are a port, as in `host:80/@scope`. */
+const CREDENTIALS = /(?<=:\/\/)(?:[^/\s]*@|[^/\s:[,|"<]*:(?!\d+\/)[^\s@,|"<]*@)/g;
+
+export const withoutCredentials = (text: string): string => text.replace(CREDENTIALS, "");
 
 export const isDownload = ({ method, headers }: { method?: string; headers: IncomingHttpHeaders }): boolean =>
   (method === "GET" || method === "HEAD") && !headers["transfer-encoding"] && !Number(headers["content-length"]);
 
 function authorizationFor(registries: Registry[], url: URL): string | undefined {
-  const path = url.pathname.replace(/%([\da-f]{2})/gi, (_, hex: string) =>
-    String.fromCharCode(Number.parseInt(hex, 16)),
-  );
+  const path = percentDecoded(url.pathname);
   if (/[/\\]\.\.([/\\;]|$)/.test(path) || ACCOUNT_PATHS.test(path.replace(/\/+/g, "/"))) return undefined;
   return registries
     .filter((registry) => registry.authorization && url.href.startsWith(registry.url.href))
