@@ -1,6 +1,7 @@
 import { GitError } from "../workspace/git.js";
 import type { Repository } from "../workspace/repository.js";
 import type { Snapshot } from "../workspace/trees.js";
+import { runsNamedIn, runTrailer } from "./trailers.js";
 
 /** An accepted change, to be merged with others. */
 export interface Part {
@@ -50,9 +51,10 @@ export async function missingFrom<P extends Part>({ git }: Repository, base: Sna
   const apart = parts.filter(({ commit }) => commits.has(commit));
   forks.delete(base.commit);
   if (forks.size === 0) return apart;
-  const log = ["log", "--no-show-signature", "--format=%B", "--grep=Jidoka-Run: ", "--stdin"];
+  const log = ["log", "--no-show-signature", "--format=%B", `--grep=${runTrailer("")}`, "--stdin"];
   const since = await git.text(log, { input: [base.commit, ...[...forks].map((fork) => `^${fork}`), ""].join("\n") });
-  return apart.filter(({ run }) => !since.includes(`Jidoka-Run: ${run}`));
+  const landed = runsNamedIn(since);
+  return apart.filter(({ run }) => !landed.has(run));
 }
 
 /**

@@ -13,19 +13,13 @@ import type { Snapshot } from "../workspace/trees.js";
 import { createBranch } from "./branch.js";
 import { fastForward } from "./fast-forward.js";
 import { receiptOf } from "./receipt-of-run.js";
+import { runTrailer, withoutTrailers } from "./trailers.js";
 
 interface CommitState {
   commit: string;
 }
 
 const MESSAGE_LIMIT = 8000;
-
-/** An agent's words may not pose as one of jidoka's trailers. */
-const withoutTrailers = (text: string) =>
-  text
-    .slice(0, MESSAGE_LIMIT)
-    .replace(/^Jidoka-[\w-]+:.*$/gim, "")
-    .trim();
 
 async function commitCandidate(
   phase: Phase<CommitState>,
@@ -41,10 +35,11 @@ async function commitCandidate(
   if (!phase.state.commit) {
     const fallback = `${headline((options.branch && options.revision) ?? parts.title)}\n\n${progress.summary ?? ""}`;
     const signed = waivers.length > 0 ? [waiverTrailer({ tree, waivers }, await keyToSign(parts))] : [];
-    const trailers = [`Jidoka-Run: ${run.id}`, ...signed].join("\n");
+    const trailers = [runTrailer(run.id), ...signed].join("\n");
     // A word joiner would keep `git log --grep @types/node` from finding the commit.
     const tamed = progress.delivery ? defused : closingNothing;
-    const message = `${tamed(redactor.text(withoutTrailers(words || progress.commitMessage || fallback)))}\n\n${trailers}`;
+    const said = withoutTrailers((words || progress.commitMessage || fallback).slice(0, MESSAGE_LIMIT));
+    const message = `${tamed(redactor.text(said))}\n\n${trailers}`;
     const commit = await repository.commitAsUser(tree, [parent.commit, ...merging], message);
     if (parts.fleet) await (await import("../phases/sharing.js")).shareCommits(parts.fleet, phase, [commit]);
     await phase.remember({ commit });

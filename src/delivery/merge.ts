@@ -12,6 +12,7 @@ import { greenChecks, runCi } from "./ci.js";
 import { runPush } from "./push.js";
 import { leaveLine, waitInLine } from "./queue/ships.js";
 import { act, advance, deliveryOf, forgeOf, keepWaiting, policyOf, runStep } from "./step.js";
+import { runTrailer } from "./trailers.js";
 import { giveTurnBack, takeTurn } from "./turn.js";
 import { lookAtPull, moved, type Watching } from "./watch.js";
 
@@ -105,7 +106,7 @@ async function standAside(phase: MergePhase, reason: string): Promise<never> {
 async function directly(phase: MergePhase, forge: Forge, pull: Pull, turn: string): Promise<Pull> {
   const { title, run } = phase.execution.parts;
   await goNext(phase, pull, turn);
-  const commit = { title: `${defused(title)} (#${pull.number})`, body: `Jidoka-Run: ${run.id}` };
+  const commit = { title: `${defused(title)} (#${pull.number})`, body: runTrailer(run.id) };
   const { refused } = await act(phase, "Merging", () => forge.merge(pull.number, pull.head, commit));
   const after = (await lookAtPull(phase)).pull;
   if (after.state === "merged") return after;

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { ciVerdict, commandIn, defused } from "../../src/core/delivery.js";
+import { runsNamedIn, withoutTrailers } from "../../src/delivery/trailers.js";
 import { addressOf } from "../../src/forge/address.js";
 
 const seeded = { seed: 7 };
@@ -19,6 +20,10 @@ describe("a remote", () => {
 
   test("behind an SSH alias takes the host that it is given", () => {
     expect(addressOf("work:acme/shop", "github.com")).toMatchObject({ hosted: true, gitUrl: "work:acme/shop" });
+  });
+
+  test.for(["git@github.com:acme/shop", "ssh://git@ssh.github.com:443/acme/shop"])("%s is no alias", (remote) => {
+    expect(addressOf(remote, "code.example").api).toBe("https://api.github.com");
   });
 
   test.for([undefined, "/srv/shop.git", "http://code.example/acme/shop", "https://code.example/a/b/c", "ext::sh -c x"])(
@@ -84,4 +89,16 @@ test("CI is green only with a pass, no failure, nothing pending and every requir
     "green",
     "pending",
   ]);
+});
+
+test("no words of an agent's make a run count as landed, and a squashed trailer does", () => {
+  const pieces = ["Jidoka-Run: abc", "Jido", "ka-Run: abc", "see", " ", "\t", "\n", "\r", "\x01", "\u00a0", "\u2028"];
+  fc.assert(
+    fc.property(fc.array(fc.constantFrom(...pieces), { maxLength: 6 }), (parts) => {
+      const committed = withoutTrailers(parts.join("")).replace(/[^\P{Cc}\n\t]/gu, "");
+      expect(runsNamedIn(committed)).not.toContain("abc");
+    }),
+    { ...seeded, numRuns: 3000 },
+  );
+  expect(runsNamedIn("Squashed commit of the following:\n\n    Jidoka-Run: abc\r\n")).toContain("abc");
 });
