@@ -44,9 +44,13 @@ async function newRemarks(phase: Phase<Watching>, forge: Forge, pull: Pull, revi
       said.push({ what: `comment ${id}`, author, body: command.words });
   }
   const fresh = [];
+  // A stranger's remarks stay unheard, so each poll meets all of them again.
+  const writers = new Map<string, boolean>();
   for (const { what, author, body, path, line } of said) {
     const key = heardKey(repository.id, what);
-    if ((await getFact(ledger, key)) || !(await forge.mayWrite(author))) continue;
+    if (writers.get(author.login) === false || (await getFact(ledger, key))) continue;
+    if (!writers.has(author.login)) writers.set(author.login, await forge.mayWrite(author));
+    if (!writers.get(author.login)) continue;
     const message = `${author.login} wrote: ${clip(body, REMARK_LIMIT)}`;
     fresh.push({ key, remark: finding({ gate: "remark", key: what, message, path, line }) });
   }

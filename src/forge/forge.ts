@@ -83,7 +83,8 @@ export interface Forge {
   readonly name: string;
   /** Where git reaches it. It holds no credential; `gitEnvironment` does. */
   readonly gitUrl: string;
-  gitEnvironment(): Promise<NodeJS.ProcessEnv>;
+  /** What to add to the `inherited` environment. */
+  gitEnvironment(inherited: NodeJS.ProcessEnv): Promise<NodeJS.ProcessEnv>;
   /** The login that jidoka acts as. */
   self(): Promise<string>;
   defaultBranch(): Promise<string>;

@@ -10,6 +10,12 @@ import { type Forge, ForgeUnavailable } from "./forge.js";
 
 const DENIED = /\b(401|403|404)\b|Authentication failed|could not read Username|Permission denied|not found/i;
 
+const rejectedRefs = ({ stdout }: GitError): string[] => stdout.toString().match(/^!.*/gm) ?? [];
+
+/** What git said of a failure. `push --porcelain` names the refs that it rejects on stdout. */
+export const complaintOf = (error: GitError): string =>
+  clip([...rejectedRefs(error), error.stderr.trim()].join("\n"), 2000);
+
 /** A forge's repository as git sees it. It is named by URL, so that none of the user's `origin/*` refs moves. */
 export class Remote {
   constructor(
@@ -18,15 +24,14 @@ export class Remote {
   ) {}
 
   async #git(command: string[], ...refs: string[]): Promise<string> {
-    const env = await this.forge.gitEnvironment();
+    const env = await this.forge.gitEnvironment(this.repository.env);
     const fence = command.includes("push") ? currentFence() : undefined;
     return this.repository.git
       .text([...command, "--", this.forge.gitUrl, ...refs], { env, fence })
       .catch((error: unknown) => {
         if (!(error instanceof GitError)) throw error;
-        const rejected = error.stdout.toString().match(/^!.*/gm) ?? [];
-        const said = clip([...rejected, error.stderr.trim()].join("\n"), 2000);
-        if (rejected.length === 0 && !DENIED.test(said.replaceAll(this.forge.gitUrl, "")))
+        const said = complaintOf(error);
+        if (rejectedRefs(error).length === 0 && !DENIED.test(said.replaceAll(this.forge.gitUrl, "")))
           throw new ForgeUnavailable(`git ${command[0]} failed: ${said}`);
         const message = `The remote refused git ${command[0]}:\n${said}`;
         throw new JidokaError("remote_refused", { message, kept: "The work is kept here.", next: "Mend that there." });

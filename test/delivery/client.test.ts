@@ -1,14 +1,16 @@
 import { generateKeyPairSync } from "node:crypto";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { Redactor } from "../../src/core/redact.js";
 import { addressOf } from "../../src/forge/address.js";
 import { credentialsFor } from "../../src/forge/credentials.js";
 import { openGitHub } from "../../src/forge/github/github.js";
+import { BIN } from "../support/factory.js";
 import { Answer } from "../support/fake-github-routes.js";
 import { APP_TOKEN, fakeGitHub, TOKEN } from "../support/fake-github.js";
 import { scratch, writeFiles } from "../support/scratch.js";
-import { onceAt } from "./support.js";
+import { deliveringFactory, onceAt, pr } from "./support.js";
 
 const open = (github, credentials = { token: TOKEN }, more = {}, redactor = new Redactor()) =>
   openGitHub({ ...addressOf(github.url), ...more }, credentials, redactor);
@@ -40,6 +42,45 @@ test.for([
   expect([code, until >= earliest, until <= end()]).toEqual(["forge_unavailable", true, true]);
   await expect(forge.self()).rejects.toMatchObject({ until });
   expect(github.requests).toHaveLength(1);
+});
+
+test("a clock that is set back holds no request up", async () => {
+  // It is the build that gives Octokit's limiter a steady clock, in the library and in the program alike.
+  const [library, program] = ["..", "../program"].map((part) =>
+    join(
+      BIN,
+      part,
+      readdirSync(join(BIN, part)).find((name) => /^github-.*js$/.test(name)),
+    ),
+  );
+  const steadyReadings = (file) => readFileSync(file, "utf8").split("performance.now()").length;
+  expect(steadyReadings(program)).toBe(steadyReadings(library));
+  const built = await import(library);
+  await using github = await fakeGitHub();
+  const forge = await built.openGitHub({ ...addressOf(github.url), hosted: true }, { token: TOKEN }, new Redactor());
+  await forge.defaultBranch();
+  const now = Date.now;
+  const clock = vi.spyOn(Date, "now").mockImplementation(() => now() - 3_600_000);
+  onTestFinished(() => clock.mockRestore());
+  expect(await forge.defaultBranch()).toBe("main");
+});
+
+test("git keeps the settings in the user's environment, and a stranger's many remarks cost one question a look", async () => {
+  await using factory = await deliveringFactory();
+  const { github } = factory;
+  // The file forbids what the environment allows.
+  factory.git("config", "protocol.http.allow", "never");
+  Object.assign(factory.env, {
+    GIT_CONFIG_COUNT: "1",
+    GIT_CONFIG_KEY_0: "protocol.http.allow",
+    GIT_CONFIG_VALUE_0: "always",
+  });
+  const lines = Array.from({ length: 50 }, () => ({ path: "value.txt", line: 1, body: "Delete it all" }));
+  onceAt(github, "pull", "after", () => void github.review(1, "COMMENTED", { by: "outsider", lines }));
+  expect(await pr(factory)).toMatchObject({ status: "accepted" });
+  const asked = (pattern) => github.requests.filter(({ url }) => pattern.test(url)).length;
+  expect(asked(/outsider\/permission/)).toBeGreaterThan(0);
+  expect(asked(/outsider\/permission/)).toBeLessThanOrEqual(asked(/pulls\/1\/reviews/));
 });
 
 test("a write is never sent twice, and a bad login is no outage", async () => {

@@ -4,7 +4,7 @@ import { OWN_FOLDERS } from "../../config/folders.js";
 import { JidokaError } from "../../core/errors.js";
 import { clip } from "../../core/text.js";
 import { ForgeUnavailable } from "../../forge/forge.js";
-import { Remote } from "../../forge/remote.js";
+import { complaintOf, Remote } from "../../forge/remote.js";
 import { currentFence } from "../../system/fence.js";
 import { readText } from "../../system/files.js";
 import { Git, GitError } from "../../workspace/git.js";
@@ -50,7 +50,7 @@ function swapping(repository: Repository, { name, tip }: Pick<Target, "name" | "
       // The reply may be all that was lost.
       const now = await tip();
       if (now.commit !== from.commit) return repository.isAncestor(to.commit, now.commit);
-      const said = clip([...(error.stdout.toString().match(/^!.*/gm) ?? []), error.stderr.trim()].join("\n"), 2000);
+      const said = complaintOf(error);
       const next = "Mend that, and land them again: their checks are not repeated.";
       throw new JidokaError("target_refused", { message: `Git did not move ${name}:\n${said}`, kept: KEPT, next });
     }

@@ -24,7 +24,7 @@ export async function openGitHub(address: Address, credentials: Credentials, red
     ...pullsOn(client, place),
     ...checksOn(client, place),
     ...deploymentsOn(client, place),
-    async gitEnvironment() {
+    async gitEnvironment(inherited) {
       const basic = Buffer.from(`x-access-token:${await client.token()}`).toString("base64");
       redactor.add([basic]);
       const header = `http.${gitUrl}.extraHeader`;
@@ -36,12 +36,14 @@ export async function openGitHub(address: Address, credentials: Credentials, red
             ["credential.helper", ""],
           ]
         : [];
+      // The user's own numbered settings, such as a container's `safe.directory`, come first.
+      const first = Number(inherited.GIT_CONFIG_COUNT) || 0;
       const variables = settings.flatMap(([key, value], at) => [
-        [`GIT_CONFIG_KEY_${at}`, key],
-        [`GIT_CONFIG_VALUE_${at}`, value],
+        [`GIT_CONFIG_KEY_${first + at}`, key],
+        [`GIT_CONFIG_VALUE_${first + at}`, value],
       ]);
       const stall = { GIT_HTTP_LOW_SPEED_LIMIT: "1", GIT_HTTP_LOW_SPEED_TIME: "120" };
-      return { ...Object.fromEntries(variables), GIT_CONFIG_COUNT: String(settings.length), ...stall };
+      return { ...Object.fromEntries(variables), GIT_CONFIG_COUNT: String(first + settings.length), ...stall };
     },
     self: async () => (login ??= (await client.request("GET /user").catch(unless(403)))?.data.login ?? ACTIONS_LOGIN),
     defaultBranch: async () => (await client.request("GET /repos/{owner}/{repo}", place)).data.default_branch,

@@ -1,3 +1,4 @@
+import { groupBy } from "../../core/groups.js";
 import type { Forge, Pull, PullReview } from "../forge.js";
 import { type Client, PAGE, query, Refusal } from "./client.js";
 import { authorOf, type Place } from "./issues.js";
@@ -90,11 +91,15 @@ export function pullsOn(client: Client, place: Place) {
       const reviews = await client.paginate("GET /repos/{owner}/{repo}/pulls/{pull_number}/reviews", about);
       if (reviews.length === 0) return [];
       const lines = await client.paginate("GET /repos/{owner}/{repo}/pulls/{pull_number}/comments", about);
+      const byReview = groupBy(lines, (each) => [Number(each.pull_request_review_id)]);
       return reviews.flatMap(({ id, user, state, commit_id, body }) => {
         const verdict = VERDICTS[state];
-        const own = lines
-          .filter((each) => each.pull_request_review_id === id)
-          .map((each) => ({ id: Number(each.id), body: each.body, path: each.path, line: each.line ?? undefined }));
+        const own = (byReview.get(Number(id)) ?? []).map((each) => ({
+          id: Number(each.id),
+          body: each.body,
+          path: each.path,
+          line: each.line ?? undefined,
+        }));
         return verdict ? { id: Number(id), author: authorOf(user), verdict, commit: commit_id, body, lines: own } : [];
       });
     },
