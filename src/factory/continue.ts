@@ -11,6 +11,14 @@ import { progressOf } from "./progress-of.js";
 import { identityIn, repositoryOf } from "./repositories.js";
 import { type Order, plan, type Plan, type Source } from "./submit.js";
 
+/** The commands whose runs build nothing, by the kind of their work's source. */
+const MADE_BY: Partial<Record<string, string>> = {
+  check: "check",
+  deploy: "deploy",
+  pr: "pr",
+  draft: "backlog --from",
+};
+
 /** The repository's latest run that a resume can take further. */
 export async function latestUnfinished({ ledger }: Factory, repository: Repository): Promise<RunRow> {
   const ofRepository = ledger.selectFrom("runs").selectAll().where("repository", "=", repository.id);
@@ -55,11 +63,12 @@ export async function planRetry(
   const work = await getWork(factory.ledger, run.work);
   const source = JSON.parse(work.source) as Source;
   const merge = source.kind === "merge" ? await runOfMerge(factory, run, base) : undefined;
-  const { allow, rehearse, judgeOnly, thread, commands, protect, adapters, baseRef } = optionsOf(merge ?? run);
-  if (judgeOnly)
+  const { allow, rehearse, thread, commands, protect, adapters, baseRef } = optionsOf(merge ?? run);
+  const command = MADE_BY[source.kind];
+  if (command)
     throw new JidokaError("not_a_work", {
-      message: `Run ${run.id} only checked a commit.`,
-      next: "Run jidoka check again.",
+      message: `Run ${run.id} built nothing: it was made by jidoka ${command}.`,
+      next: "Run that command again.",
     });
   const repository = await repositoryOf(factory, merge ?? run);
   const again =

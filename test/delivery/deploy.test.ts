@@ -23,6 +23,10 @@ test("a plain command deploys once though jidoka is killed, never older over new
   });
   expect(factory.deployed()).toEqual([good, bad, good]);
   expect((await factory.jidoka("status")).runs[0]).toMatchObject({ status: "queued", workflow: "change", base: bad });
+  const { runs } = await factory.jidoka("status");
+  expect(await factory.jidoka("retry", runs[1].run)).toMatchObject({
+    error: { code: "not_a_work", message: expect.stringContaining("jidoka deploy") },
+  });
 });
 
 test("the script that deploys is protected, since it runs outside the sandbox", async () => {
