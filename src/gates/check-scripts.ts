@@ -3,6 +3,7 @@ import { parse, type ParseEntry } from "shell-quote";
 import { mayHoldTests } from "./tamper/test-files.js";
 
 const INTERPRETER = /^(sh|bash|dash|zsh|source|\.|node|tsx|ts-node|deno|bun|python[\d.]*|ruby|perl|php|pwsh)$/;
+const GUESSES_ENDINGS = /^(node|tsx|ts-node)$/;
 const SHELL = /^(ba|da|z)?sh$/;
 const WRAPPER =
   /^(env|cross-env|exec|time|nice|npx|bunx|c8|nyc|xvfb-run|timeout|\d+[smh]?|uv|poetry|pipenv|bundle|run|then|else|do|if|!|\{|\w+=.*|-.*)$/s;
@@ -77,6 +78,12 @@ function packageScripts(program: string, given: string[], cwd: string): Invoked[
   return names.flatMap(withHooks).map((name) => ({ manifest, name }));
 }
 
+/** `node scripts/check` runs the first of these that exists. */
+function meantBy(interpreter: string, file: string): string[] {
+  if (!GUESSES_ENDINGS.test(interpreter) || /(^|\/)\.{0,2}$|\.[cm]?[jt]sx?$/.test(file)) return [file];
+  return ["", ".js", ".ts", "/index.js", "/index.ts"].map((ending) => file + ending);
+}
+
 /** The files that an interpreter loads, or the text that a shell runs. Flags after the script are the script's own. */
 function interpreted(name: string, args: string[]): { files: string[]; text?: string } {
   const files: string[] = [];
@@ -86,9 +93,11 @@ function interpreted(name: string, args: string[]): { files: string[]; text?: st
     const [flag = "", attached] = splitFlags([word]);
     if (shell && /^-\w*c$/.test(word)) return { files, text: next };
     if (!shell && /^(--test|-m|-e|-c)$/.test(word)) break;
-    if (!/^[-+]/.test(word) && !(word === "run" && /^(deno|bun)$/.test(name))) return { files: [...files, word] };
+    if (!/^[-+]/.test(word) && !(word === "run" && /^(deno|bun)$/.test(name)))
+      return { files: [...files, ...meantBy(name, word)] };
     const loads = !shell && LOADING_FLAG.test(flag);
-    if (loads) files.push(attached ?? next);
+    const module = attached ?? next;
+    if (loads) files.push(...(module.startsWith(".") ? meantBy(name, module) : [module]));
     if ((loads || VALUE_FLAG.test(flag)) && attached === undefined) at++;
   }
   return { files };

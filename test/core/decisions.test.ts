@@ -84,6 +84,8 @@ test.each([
   ["FOO=1 ./scripts/ci --all && bash -e tools/lint.sh", ["scripts/ci", "tools/lint.sh"], []],
   ["sh -c 'cd api; python3 verify.py'", ["api/verify.py"], []],
   ["node --test test/a.test.js; node test.js; python -m pytest tests", [], []],
+  ["node ci/check", ["ci/check", "ci/check.js", "ci/check.ts", "ci/check/index.js", "ci/check/index.ts"], []],
+  ["node -r ./hook .", ["hook", "hook.js", "hook.ts", "hook/index.js", "hook/index.ts", "."], []],
   ["make test", ["Makefile", "makefile", "GNUmakefile"], []],
   ["npm t", [], ["package.json test"]],
   ["npm --prefix web run lint", [], ["web/package.json lint"]],
