@@ -31,3 +31,16 @@ export function rowsOf({ files, findings }: Diff, commented: ReadonlySet<Place>)
   }
   return rows;
 }
+
+const SIGNS = { add: "+ ", del: "- ", same: "  ", hunk: "" };
+
+/** One file's part of a diff as text. A finding may name a renamed file by its old path. */
+export function changeTo(path: string, { files, cut }: Pick<Diff, "files" | "cut">): string {
+  const file = files.find((each) => each.path === path) ?? files.find(({ was }) => was === path);
+  const lines = [
+    ...(file?.was ? [`${file.was} was renamed to ${file.path}.`] : []),
+    ...(file?.lines.map(({ kind, text }) => SIGNS[kind] + text) ?? []),
+    ...(cut ? ["The whole diff is over 4 MB, so this may be cut."] : []),
+  ];
+  return lines.join("\n") || "No text in it changed.";
+}

@@ -5,6 +5,7 @@ import { Ask } from "../ui/ask.js";
 import { Field, Options } from "../ui/forms.js";
 import { Loaded } from "../ui/page.js";
 import { Code } from "../ui/text.js";
+import { changeTo } from "./diff-rows.js";
 
 const CLASSES = {
   intended: "Intended: the change is meant to do this",
@@ -24,7 +25,6 @@ const Waive = ({ run, finding }: { run: string; finding: Finding }) => (
       run,
       finding: finding.id,
       reason: value("reason"),
-
       class: value("class") as keyof typeof CLASSES,
       scope: value("always") ? ("project" as const) : ("work" as const),
     })}
@@ -44,15 +44,9 @@ const Waive = ({ run, finding }: { run: string; finding: Finding }) => (
   </Ask>
 );
 
-const SIGNS = { add: "+ ", del: "- ", same: "  ", hunk: "" };
-
 const Patch = ({ run, path }: { run: string; path: string }) => (
   <Loaded query={useApi("diff", { run })}>
-    {({ files, cut }) => {
-      const lines = files.find((file) => file.path === path)?.lines.map(({ kind, text }) => SIGNS[kind] + text) ?? [];
-      if (cut) lines.push("The whole diff is over 4 MB, so this may be cut.");
-      return <Code text={lines.join("\n") || "No text in it changed."} label={`The change to ${path}`} />;
-    }}
+    {(diff) => <Code text={changeTo(path, diff)} label={`The change to ${path}`} />}
   </Loaded>
 );
 

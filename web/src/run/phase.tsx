@@ -1,12 +1,12 @@
 import { useNavigate } from "@tanstack/react-router";
-import type { Phase, Reply } from "../api.js";
-import { useApi } from "../api.js";
+import { type Phase, type Reply, useApi } from "../api.js";
 import { Dialog } from "../ui/forms.js";
 import { Money, Status } from "../ui/marks.js";
 import { Loaded, Section } from "../ui/page.js";
 import { Code } from "../ui/text.js";
 import { FindingCard } from "./findings.js";
 import { FileView } from "./log.js";
+import { filesOf } from "./phase-files.js";
 import { Context } from "./timeline.js";
 
 type Detail = Reply<"phase">;
@@ -47,11 +47,8 @@ const Steps = ({ steps }: Pick<Detail, "steps">) => (
 
 function Files({ run, phase, detail, file }: { run: string; phase: Phase; detail: Detail; file?: string }) {
   const navigate = useNavigate();
-  const files = [
-    ...detail.artifacts.map((name) => ({ kind: "artifact" as const, name })),
-    ...detail.logs.map((name) => ({ kind: "log" as const, name })),
-  ];
-  const open = files.find(({ name }) => name === file) ?? files[0];
+  const files = filesOf(detail);
+  const open = files.find(({ label }) => label === file) ?? files[0];
   if (!open) return null;
   const choose = (name: string) =>
     void navigate({ to: ".", search: { phase: phase.key, file: name }, replace: true, resetScroll: false });
@@ -59,17 +56,12 @@ function Files({ run, phase, detail, file }: { run: string; phase: Phase; detail
     <Section title={detail.artifacts.length > 0 ? "Artefacts and logs" : "Logs"}>
       <div className="buttons">
         {files.map((each) => (
-          <button
-            key={each.kind + each.name}
-            className="chip"
-            aria-pressed={each === open}
-            onClick={() => choose(each.name)}
-          >
-            {each.name}
+          <button key={each.label} className="chip" aria-pressed={each === open} onClick={() => choose(each.label)}>
+            {each.label}
           </button>
         ))}
       </div>
-      <FileView key={open.name} file={{ run, key: phase.key, ...open }} />
+      <FileView key={open.label} file={{ run, key: phase.key, kind: open.kind, name: open.name }} />
     </Section>
   );
 }

@@ -111,7 +111,7 @@ export const ReceiptTab = ({ run }: { run: Run }) => (
           <div className="card whole">
             <Facts
               facts={[
-                ["Signature", `Matches this commit and this home's key. Signed ${dateOf(time)}.`],
+                ["Signature", `Matches this commit and a key that is trusted here. Signed ${dateOf(time)}.`],
                 ["Sandbox", sandbox],
                 ["Check it yourself", <code>jidoka verify {run.commit?.slice(0, 12)}</code>],
               ]}
