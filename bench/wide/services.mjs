@@ -39,7 +39,7 @@ const runner = {
   }),
 };
 
-/** A checkout on a shared ledger, in which every tenth run has left a receipt and a branch that was since deleted. */
+/** A checkout on a shared ledger, in which every tenth run has left a receipt and a merged branch. */
 const checkout = {
   sizes: [1000, 10_000],
   async open(size) {
