@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { statusText } from "../../src/delivery/status.js";
 import { deliveringFactory, pr } from "../delivery/support.js";
+import { untilLogged } from "../line/support.js";
 import { testFactory } from "../support/factory.js";
 import { testFleet } from "../support/fleet.js";
 import { signIn, startServer } from "../web/support.js";
@@ -28,6 +29,18 @@ test.each([
   expect(status).toBe("accepted");
   expect(factory.git("diff", "--name-only", "main", branch)).toBe(".gitignore\nnew.txt\nvalue.txt");
   expect(Number(/^count: (\d+)/.exec(factory.git("count-objects", "-v"))[1])).toBeLessThan(50);
+});
+
+test("what a killed run's builder left is cut down too", async () => {
+  const builder = `[ -e new.txt ] || { echo new > new.txt; truncate -s 50G big; echo READY >&2; sleep 600; }; built`;
+  await using factory = testFactory({ agents: { builder } });
+  const { child, done } = factory.start(["run", "Fix the value"]);
+  await untilLogged(factory, "READY");
+  child.kill("SIGKILL");
+  await done;
+  await factory.jidoka("resume");
+  const branch = factory.git("branch", "--list", "--format=%(refname)", "jidoka/*");
+  expect(factory.git("diff", "--name-only", "main", branch)).toBe("new.txt");
 });
 
 test("files that are only touched, or ignored, count for nothing", async () => {
