@@ -23,7 +23,7 @@ export const getRun = (ledger: Ledger, id: string): Promise<RunRow> =>
 export const getWork = (ledger: Ledger, id: string): Promise<WorkRow> =>
   ledger.selectFrom("works").selectAll().where("id", "=", id).executeTakeFirstOrThrow();
 
-export const latestRunOf = (ledger: Ledger, work: string): Promise<RunRow | undefined> =>
+const latestRunOf = (ledger: Ledger, work: string): Promise<RunRow | undefined> =>
   ledger.selectFrom("runs").selectAll().where("work", "=", work).orderBy("seq", "desc").limit(1).executeTakeFirst();
 
 /** The latest run of the work that was submitted under a key. */
