@@ -11,6 +11,7 @@ import { queueFactory } from "../queue/support.js";
 import { bench, listener } from "../sandbox/support.js";
 import { testFactory } from "../support/factory.js";
 import { scratch, writeFiles } from "../support/scratch.js";
+import { readEdit } from "../tamper/support.js";
 import { client, signIn, startServer } from "../web/support.js";
 
 test("a judge gets a cut diff and cut conventions, and the commit a cut message", async () => {
@@ -179,4 +180,44 @@ test("a folder that is too large or too full is not offered to other machines", 
   expect(counts()).toEqual([2000, 1]);
   writeFiles(root.path, { "many/more": "", "large/b": "x" });
   expect(counts()).toEqual([undefined, undefined]);
+});
+
+test("a file with a path of over 600 characters stays on its machine", () => {
+  using root = scratch();
+  const pathOf = (length) => `${`${"a".repeat(199)}/`.repeat(2)}${"b".repeat(length - 400)}`;
+  writeFiles(root.path, { [pathOf(600)]: "", [pathOf(601)]: "" });
+  expect(filesIn(root.path, "a".repeat(199))).toHaveLength(1);
+});
+
+test("a reviewer adapter gets the first 16 MB of a diff", async () => {
+  await using night = testBacklog({ 1: {} });
+  const flags = adapterFlags(night, {
+    implement: 'cd "$JIDOKA_WORKSPACE"; for n in a b; do seq 1500000 > $n.txt; done; echo built > "$3"',
+    check: `echo '{"allPassed":true}' > "$4"`,
+    review: 'echo "VERDICT: PASS" > "$5"',
+  });
+  const { issues } = await night.backlog("--max-retries", "0", ...flags);
+  expect(readFileSync(join(issues[0].folder, "attempt-1/diff.patch"))).toHaveLength(16 << 20);
+});
+
+test("TAP that goes on past 16 MB of output proves nothing", async () => {
+  const noise = "grep -q fixed value.txt && yes '# noise' | head -c 18000000";
+  const files = { "check.sh": `echo 'TAP version 13'; echo 'ok 1 first'; ${noise}; echo 'ok 2 last'; echo 1..2\n` };
+  await using factory = testFactory({ files, config: { limits: { attempts: 1 } } });
+  const { status, findings } = await factory.run();
+  expect([status, findings[0].message]).toEqual(["rejected", expect.stringMatching(/truncated/)]);
+});
+
+test("the first 50 tables that a test loops over count as its cases", async () => {
+  const file = (shortened) => {
+    const loops = Array.from({ length: 51 }, (_, n) => {
+      const rows = n === shortened ? `${n}.1` : `${n}.1, ${n}.2`;
+      return `for (const row of [${rows}]) expect(f${n}(row)).toBe(1);`;
+    });
+    return `test("tables", () => {\n${loops.join("\n")}\n});`;
+  };
+  const kindsAfter = async (shortened) =>
+    (await readEdit("a.test.js", file(), file(shortened))).tests.map(({ kind }) => kind);
+  expect(await kindsAfter(49)).toEqual(["weakened"]);
+  expect(await kindsAfter(50)).not.toContain("weakened");
 });
