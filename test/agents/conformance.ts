@@ -171,7 +171,10 @@ export function conformance(type, parts) {
     });
 
     options("a prompt of 1 MB reaches the model", async () => {
-      using it = await scripted(type, [{ say: "read it" }]);
+      // Gemini CLI echoes the prompt, and exits without waiting until that has been read. No real model is that quick.
+      const echoed = () => vi.waitFor(() => expect(it.user.read("state/1.log")?.length).toBeGreaterThan(1e6), PATIENCE);
+      const answer = async () => (type === "gemini" && (await echoed()), { say: "read it" });
+      using it = await scripted(type, [answer]);
       const prompt = `START ${"some words ".repeat(96_000)} END`;
       expect((await it.call({ prompt })).ending.kind).toBe("answered");
       const sent = it.model.requests[0].prompt;
