@@ -16,4 +16,5 @@ if [ "$(uname)" = Linux ] && [ "$level" = long ]; then
   need mvn maven default-jdk-headless
   need /usr/share/doc/python3-venv python3-venv
   npm_tool pnpm pnpm@10.34.11
+  npm_tool yarn @yarnpkg/cli-dist@4.19.0
 fi

@@ -67,6 +67,16 @@ describe.runIf(onLinux)("the proxy", () => {
     ]);
   });
 
+  test("does not greet for a registry at once, which Node 24 would take for a broken connection", async () => {
+    using site = await listener(undefined, tls);
+    using proxy = await upstreamProxy(site.port);
+    using box = await bench(trusting({ HTTPS_PROXY: proxy.url, npm_config_registry: "https://a.example.test/" }));
+    const script = "for n in $(seq 10); do curl -sSfo /dev/null -w '%{time_appconnect} ' https://a.example.test/; done";
+    const { out } = await box.run(script, { network: { registries: true } });
+    expect(site.requests).toHaveLength(10);
+    expect(Math.min(...out.trim().split(" "))).toBeGreaterThan(0.018);
+  });
+
   test("gives no key to an upstream whose certificate is not trusted", async () => {
     using model = await listener(undefined, tls);
     using box = await bench();

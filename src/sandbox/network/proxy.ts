@@ -13,6 +13,11 @@ import type { Door, Policy } from "./policy.js";
 
 const KEY_HEADER = /^(authorization|cookie|(x-(goog-)?)?api-key)$/;
 const MOST_REDIRECTS = 5;
+/**
+ * A registry's greeting waits as if it crossed a network. Node 24 drops a connection that has been answered by its next
+ * tick, which on a busy machine failed Yarn's installs with "socket hang up".
+ */
+const GREETING_MS = 20;
 
 /** What answers the requests on one connection. */
 type Route = (request: IncomingMessage, response: ServerResponse) => Promise<void> | undefined;
@@ -123,8 +128,9 @@ export class Proxy {
     const registry = this.#registryAt(target);
     const far = registry ?? (await this.#dialler.open(target, this.#admit(target)));
     socket.write("HTTP/1.1 200 Connection established\r\n\r\n");
-    if (far instanceof URL) this.#serveRegistry(far, socket);
-    else splice(socket, far);
+    if (!(far instanceof URL)) return splice(socket, far);
+    await new Promise((resolve) => socket.once("readable", () => setTimeout(resolve, GREETING_MS)));
+    if (!socket.destroyed) this.#serveRegistry(far, socket);
   }
 
   async #plain(request: IncomingMessage, response: ServerResponse): Promise<void> {
