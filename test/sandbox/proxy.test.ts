@@ -68,13 +68,20 @@ describe.runIf(onLinux)("the proxy", () => {
   });
 
   test("does not greet for a registry at once, which Node 24 would take for a broken connection", async () => {
-    using site = await listener(undefined, tls);
-    using proxy = await upstreamProxy(site.port);
-    using box = await bench(trusting({ HTTPS_PROXY: proxy.url, npm_config_registry: "https://a.example.test/" }));
-    const script = "for n in $(seq 10); do curl -sSfo /dev/null -w '%{time_appconnect} ' https://a.example.test/; done";
-    const { out } = await box.run(script, { network: { registries: true } });
-    expect(site.requests).toHaveLength(10);
-    expect(Math.min(...out.trim().split(" "))).toBeGreaterThan(0.018);
+    using box = await bench({ env: () => ({ npm_config_registry: "https://a.example.test/" }) });
+    const client = `const { hostname, port } = new URL(process.env.HTTPS_PROXY);
+      const secureContext = tls.createSecureContext();
+      const greet = () => new Promise((done) => {
+        http.request({ hostname, port, method: "CONNECT", path: "a.example.test:443" }).end().on("connect", (_, socket) => {
+          const began = performance.now();
+          tls.connect({ socket, secureContext, host: "a.example.test" }, () => done(performance.now() - began));
+        });
+      });
+      (async () => { for (let n = 0; n < 10; n++) console.log(await greet()); process.exit(); })();`;
+    const { out } = await box.run("", { argv: ["node", "-e", client], network: { registries: true } });
+    const waits = out.trim().split("\n");
+    expect(waits).toHaveLength(10);
+    expect(Math.min(...waits)).toBeGreaterThan(18);
   });
 
   test("gives no key to an upstream whose certificate is not trusted", async () => {
