@@ -42,12 +42,24 @@ function watchShell(shell) {
   return shell;
 }
 
+/** Bubblewrap may be started ahead. It makes a sandbox once it has its options. */
+function watchBubblewrap({ stdio: [, , , options] }) {
+  const end = options.end.bind(options);
+  options.end = (...args) => {
+    const ended = end(...args);
+    if (args.length > 0) reach("started sandbox");
+    return ended;
+  };
+  reach("started bubblewrap");
+}
+
 const { spawn } = childProcess;
 childProcess.spawn = (program, args, ...rest) => {
   const child = spawn(program, args, ...rest);
   if (program === "/bin/sh" && args.length === 0) return watchShell(child);
   const name = program === "git" ? gitCommand(args) : "sandbox";
-  reach(`started ${name}`);
+  if (args.includes("--args")) watchBubblewrap(child);
+  else reach(`started ${name}`);
   child.once("exit", () => reach(`exited ${name}`));
   return child;
 };
