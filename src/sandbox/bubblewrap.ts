@@ -8,10 +8,11 @@ import { environmentOf } from "./environment.js";
 import { fileWith, passwdFile } from "./kit.js";
 import { assetsFolder, started, startFault } from "./launch.js";
 import { limitsOf } from "./limits.js";
-import { KIT, mountsOf, placesBeside, secretsIn } from "./mounts.js";
+import { KIT, mountsOf, placesBeside } from "./mounts.js";
 import { forgetProbe, namespaces, probe } from "./namespaces.js";
 import { GATEWAY_URL } from "./network/ports.js";
 import type { Sandbox, SandboxedCommand, SandboxHost } from "./sandbox.js";
+import { closedToUsers, secretSettingsIn } from "./secret-files.js";
 import { View } from "./view.js";
 import { wired } from "./wired.js";
 
@@ -27,12 +28,12 @@ function isolation(): string[] {
 export async function openBubblewrap(settings: SandboxSettings, host: SandboxHost): Promise<Sandbox> {
   const bwrap = findProgram("bwrap", host.env);
   if (!bwrap) throw missingProgram("bubblewrap", "The sandbox", host.env);
-  // It runs while the view is worked out.
-  const probed = probe(bwrap, host.stateFolder);
-  probed.catch(() => {});
+  // These run while the view is worked out.
+  const looked = Promise.all([closedToUsers(host.env), probe(bwrap, host.stateFolder)]);
+  looked.catch(() => {});
   const view = View.ofToolchains(host).with(settings.read);
   const places = placesBeside([...view.hidden, ...view.shown]);
-  const secrets = once(() => secretsIn(view));
+  const secrets = secretSettingsIn(view);
   const bubblewraps = new Bubblewraps(bwrap, await limitsOf(settings, host.env));
   const common = isolation();
   // The system's own starts faster than a version manager's shim.
@@ -41,13 +42,13 @@ export async function openBubblewrap(settings: SandboxSettings, host: SandboxHos
   const mounts = ({ read, programs }: SandboxedCommand) => [
     ...common,
     ...["--ro-bind", assetsFolder(), `${KIT}/bin`],
-    ...mountsOf(view.with(read, programs), secrets(), (content) => fileWith(host.stateFolder, content)),
+    ...mountsOf(view.with(read, programs), secrets, (content) => fileWith(host.stateFolder, content)),
     // asdf and mise look for this in each folder above the working one.
     ...["--ro-bind-try", join(view.home, ".tool-versions"), "/.tool-versions"],
     ...["--ro-bind", passwdFile(host.stateFolder, places.home), "/etc/passwd"],
   ];
   const overlays = once(async () => (await import("./overlays.js")).findOverlay(bwrap, host));
-  await probed;
+  secrets.push(...(await looked)[0]);
 
   return {
     type: "bubblewrap",
@@ -55,8 +56,8 @@ export async function openBubblewrap(settings: SandboxSettings, host: SandboxHos
     pathOf: (place) => places[place],
     canOverlay: async () => (await overlays()) !== undefined,
     getReady({ overlaid }) {
+      // An overlay's program goes before bubblewrap, and may start only once the files are in place.
       if (!overlaid) bubblewraps.addSpare();
-      secrets();
     },
     start: wired(host, async (command, wiring) => {
       if (wiring && !perl) throw missingProgram("perl", "A sandbox that may reach the network", host.env);

@@ -19,7 +19,7 @@ export function namespaces(): string[] {
 }
 
 async function tryNamespaces(bwrap: string): Promise<void> {
-  const options = ["--ro-bind", "/", "/", ...namespaces(), "--proc", "/proc", "--dev", "/dev", "/bin/sh", "-c", ":"];
+  const options = ["--ro-bind", "/", "/", ...namespaces(), "--proc", "/proc", "/bin/sh", "-c", ":"];
   // Out of Ctrl-C's reach: killed as it starts, bubblewrap leaves a child that waits for it for ever.
   const child = spawn(bwrap, options, { env: {}, cwd: "/", detached: true, stdio: ["ignore", "ignore", "pipe"] });
   let output = "";

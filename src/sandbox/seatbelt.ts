@@ -14,11 +14,11 @@ import { environmentOf, writeEnvironment } from "./environment.js";
 import { keptIn } from "./kit.js";
 import { assetsFolder, launchWatched, started } from "./launch.js";
 import { realOf } from "./links.js";
-import { secretsIn } from "./mounts.js";
 import { Exit, policiesOf } from "./network/exit.js";
 import { authorizationIn } from "./network/hosts.js";
 import { type Policy, proxyVariables } from "./network/policy.js";
 import type { Sandbox, SandboxedCommand, SandboxedProcess, SandboxHost } from "./sandbox.js";
+import { closedToUsers, secretSettingsIn } from "./secret-files.js";
 import { refuseImageServices } from "./services.js";
 import { View } from "./view.js";
 import { reachesOut } from "./wired.js";
@@ -66,7 +66,13 @@ const bindsPorts = (command: SandboxedCommand) =>
 export async function openSeatbelt(settings: SandboxSettings, host: SandboxHost): Promise<Sandbox> {
   const { wrapCommandWithSandboxMacOS } = await loadRuntime();
   const view = View.ofToolchains(host).with(settings.read);
-  const denied = [...PERSONAL_FOLDERS, realOf(tmpdir()), ...view.hidden, ...secretsIn(view)];
+  const denied = [
+    ...PERSONAL_FOLDERS,
+    realOf(tmpdir()),
+    ...view.hidden,
+    ...secretSettingsIn(view),
+    ...(await closedToUsers(host.env)),
+  ];
   const policyOf = policiesOf(host);
 
   async function start(command: SandboxedCommand, releases: (() => void)[]): Promise<SandboxedProcess> {

@@ -13,7 +13,7 @@ export function wired(host: SandboxHost, start: Start): Start {
   return async (command) => {
     if (!reachesOut(command)) {
       // This process is idle while a sandbox is made. A fault here is met again by the command that needs the doors.
-      if (host.eager) setTimeout(() => void wirings().catch(() => {}), 2);
+      if (host.eager) setImmediate(() => void wirings().catch(() => {}));
       return start(command);
     }
     const wiring = await (await wirings())(command);

@@ -15,8 +15,8 @@ export const NOT_FOUND = 127;
 
 export interface Program extends Pick<Launch, "cwd" | "detached">, Pick<Question, "limit"> {
   argv: string[];
-  /** What many programs share. */
-  env: NodeJS.ProcessEnv;
+  /** What many programs share. Without it the program must not depend on any, and whichever shell is free starts it. */
+  env?: NodeJS.ProcessEnv;
   /** Set for this one alone. */
   more?: NodeJS.ProcessEnv;
   input?: string | Uint8Array;
@@ -60,21 +60,19 @@ function scriptOf(program: Program, mark: string): string {
   return `{ ${run}; printf %03d${mark} $? >&2; printf ${mark}; cd /; exec 3<&-; }\n`;
 }
 
-/** By the environment that they were started with. */
-const resting = new Map<string, Set<Coprocess>>();
+/** Each with the kind of program that it was started for. */
+const resting = new Map<Coprocess, string>();
 
-function takeShell(kind: string, program: Program): Coprocess {
-  const [{ env, detached }, aside] = [program, asideOf(program)];
-  const forget = (shell: Coprocess) => {
-    if (resting.get(kind)?.delete(shell) && resting.get(kind)?.size === 0) resting.delete(kind);
-  };
+function takeShell(program: Program): [shell: Coprocess, kind: string] {
+  const [{ env = {}, detached }, aside] = [program, asideOf(program)];
+  const kind = JSON.stringify([env, detached]);
+  const free = [...resting].findLast(([{ usable }, its]) => usable && !aside && (its === kind || !program.env));
+  if (free && resting.delete(free[0])) return free;
   // Ctrl-C ends the program, and the shell is needed to clean up.
   const greeting = "set +eux; trap : INT TERM HUP\n";
-  const shell: Coprocess =
-    [...(resting.get(kind) ?? [])].findLast(({ usable }) => usable && !aside) ??
-    new Coprocess({ argv: ["/bin/sh"], cwd: "/", env, detached, greeting, aside }, () => forget(shell));
-  forget(shell);
-  return shell;
+  const launch: Launch = { argv: ["/bin/sh"], cwd: "/", env, detached, greeting, aside };
+  const shell: Coprocess = new Coprocess(launch, () => void resting.delete(shell));
+  return [shell, kind];
 }
 
 function askBehind(fence: Fence, shell: Coprocess, question: Question): Promise<Answer> {
@@ -88,14 +86,14 @@ function askBehind(fence: Fence, shell: Coprocess, question: Question): Promise<
  * do and blocks every run meanwhile. So it starts a few shells, and they start the programs.
  */
 export async function runProgram(program: Program): Promise<Ending> {
-  const [kind, mark] = [JSON.stringify([program.env, program.detached]), randomUUID()];
+  const mark = randomUUID();
   const question = { text: scriptOf(program, mark), ends: { stdout: mark, stderr: mark }, limit: program.limit };
   pass(program.fence);
-  const shell = takeShell(kind, program);
+  const [shell, kind] = takeShell(program);
   const { whole, stdout, stderr } = await (program.fence
     ? askBehind(program.fence, shell, question)
     : shell.ask(question));
-  if (shell.usable) resting.set(kind, (resting.get(kind) ?? new Set<Coprocess>()).add(shell));
+  if (shell.usable) resting.set(shell, kind);
   if (!whole) return { status: null, stdout, stderr };
   const at = stderr.indexOf(mark) - 3;
   const status = Number(stderr.slice(at, at + 3));

@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, mkdtempSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { userHome } from "../../config/folders.js";
 import { digest } from "../../core/hash.js";
 import { readText, remove } from "../../system/files.js";
@@ -26,14 +27,16 @@ export interface RegistryKit {
 }
 
 /** Makes a new authority, which only sandboxes will trust. Of processes that race to do so, one wins. */
-function build(folder: string, trusted: string, extra: string, homeFiles: [string, string][]): void {
-  const key = newKey();
-  const authority = authorityCertificate(key);
+async function build(folder: string, trusted: string, extra: string, homeFiles: [string, string][]): Promise<void> {
+  // A check may be starting meanwhile, and its sandbox waits for an answer. So each step is followed by a turn.
+  const key = await nextTurn(newKey());
+  const authority = await nextTurn(authorityCertificate(key));
+  const forJava = await nextTurn(javaTrustStore(certificatesIn(authority + trusted)));
   const files: [string, string | Buffer][] = [
     ["key.pem", key.export({ type: "pkcs8", format: "pem" })],
     ["public/bundle.pem", authority + trusted],
     ["public/extra.pem", `${authority}${certificatesIn(extra).join("\n")}\n`],
-    ["public/bundle.jks", javaTrustStore(certificatesIn(authority + trusted))],
+    ["public/bundle.jks", forJava],
     ...homeFiles.map(([path, text]): [string, string] => [`public/home/${path}`, text]),
   ];
   mkdirSync(dirname(folder), { recursive: true });
@@ -58,7 +61,7 @@ export async function openRegistryKit({ env, stateFolder }: SandboxHost): Promis
   const trusted = once(() => trustedBy(env, authorities));
   const versions = trustFiles(env, authorities).map((file) => [file, statSync(file).mtimeMs]);
   const folder = keptIn(stateFolder, "registries", digest([homeFiles, versions, env.NODE_EXTRA_CA_CERTS]));
-  if (!existsSync(folder)) build(folder, trusted(), readText(env.NODE_EXTRA_CA_CERTS ?? "") ?? "", homeFiles);
+  if (!existsSync(folder)) await build(folder, trusted(), readText(env.NODE_EXTRA_CA_CERTS ?? "") ?? "", homeFiles);
   return {
     policy: {
       registries: ecosystems.flatMap(({ registries }) => registries),
