@@ -1,5 +1,6 @@
 import { codeOf, explain, JidokaError, messageOf } from "../core/errors.js";
 import type { Stop } from "../core/result.js";
+import { GitError } from "../workspace/git.js";
 
 /** Thrown in a phase's body to end the execution and leave the phase unfinished, so that a resume goes on with it. */
 export class Halt extends Error {
@@ -18,7 +19,9 @@ export function stopFor(error: unknown, signal: AbortSignal): Stop {
   if (error instanceof Halt) return error.stop;
   if (isDiskFull(error))
     return { status: "interrupted", reason: "The disk is full. Free some space, then resume.", cause: "storage" };
-  if (!(error instanceof JidokaError) || error.code === "database_unavailable") {
+  // Ctrl-C reaches git too, whose death may be heard of first.
+  const killed = error instanceof GitError && error.exitCode === null;
+  if (killed || !(error instanceof JidokaError) || error.code === "database_unavailable") {
     const cause = /SQLITE_|^database_unavailable$/.test(codeOf(error) ?? "") ? "storage" : "fault";
     return { status: "interrupted", reason: `It met a fault: ${messageOf(error)}`, cause };
   }

@@ -1,6 +1,8 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { findProgram } from "../../src/system/files.js";
 import { testFactory } from "../support/factory.js";
+import { writeFiles } from "../support/scratch.js";
 import { crashable, expectAsIfNeverKilled, NODES, PHASES } from "./crashing.js";
 import { accepted, acceptedAtOnce, latestRun, logged, untilLogged, untilNoProcess } from "./support.js";
 
@@ -19,6 +21,15 @@ test.each([
   expect(ending.code, ending.output).toBe(0);
   expect(it.points().map((point) => point.split(":")[0])).toEqual(PHASES);
   await expectAsIfNeverKilled(it, NODES[name]);
+});
+
+test("a git that is killed interrupts the run, which then goes on", async () => {
+  await using it = testFactory();
+  const dying = `#!/bin/sh\ncase "$*" in *write-tree*) kill -9 $$ ;; esac\nexec ${findProgram("git", it.env)} "$@"\n`;
+  writeFiles(it.root, { "dying/git": dying });
+  const env = { PATH: `${join(it.root, "dying")}:${it.env.PATH}` };
+  expect((await it.start(["run", "Fix the value"], { env }).done).code).toBe(75);
+  accepted(await it.jidoka("resume"));
 });
 
 const CHILDREN = `sh -c 'trap "" TERM INT HUP; while :; do sleep 1; done' "$0" &
